@@ -1,0 +1,18 @@
+/* map.h - a hash table from strings to pointers. Keys are borrowed. A zeroed map is empty. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct map {
+	struct map_slot *slots;
+	size_t count, room;
+};
+
+void *map_get(const struct map *map, const char *key);
+/* The value must not be NULL. Both return the value that was there, or NULL. */
+void *map_put(struct map *map, const char *key, void *value);
+void *map_remove(struct map *map, const char *key);
+/* Each value in turn, then NULL. Start *cursor at 0, and do not change the map meanwhile. */
+void *map_next(const struct map *map, size_t *cursor);
+void map_free(struct map *map);

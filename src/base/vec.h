@@ -1,0 +1,35 @@
+/* vec.h - growable arrays. A zeroed one is empty. Growing moves the items. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/arena.h"
+
+#define VEC(type)                                                                                  \
+	struct {                                                                                   \
+		type *items;                                                                       \
+		size_t count, room;                                                                \
+	}
+
+/* Appends a zeroed item and gives its address. With an arena, the array needs no VEC_FREE. */
+#define VEC_ADD_IN(arena, vec)                                                                     \
+	((vec)->items =                                                                            \
+		 vec_grow(arena, (vec)->items, (vec)->count, &(vec)->room, sizeof(*(vec)->items)), \
+	 &(vec)->items[(vec)->count++])
+#define VEC_ADD(vec) VEC_ADD_IN(NULL, vec)
+/* Keeps the order of the rest. */
+#define VEC_REMOVE(vec, index) vec_remove((vec)->items, &(vec)->count, index, sizeof(*(vec)->items))
+#define VEC_FREE(vec) ((vec)->items = vec_free((vec)->items, &(vec)->count, &(vec)->room))
+/* `item` points to each item in turn. */
+#define VEC_EACH(item, vec)                                                                        \
+	for (__typeof__((vec)->items) item = (vec)->items;                                         \
+	     item && item < (vec)->items + (vec)->count; item++)
+
+struct strings {
+	const char **items;
+	size_t count, room;
+};
+
+void *vec_grow(struct arena *arena, void *items, size_t count, size_t *room, size_t size);
+void vec_remove(void *items, size_t *count, size_t index, size_t size);
+void *vec_free(void *items, size_t *count, size_t *room);

@@ -1,0 +1,60 @@
+/*
+ * shape.h - what a node offers, in plain strings: how providers, the configuration file and the
+ * state file describe a node that does not exist yet. A zeroed shape is empty.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/json_write.h"
+#include "base/vec.h"
+
+/* Allocatable. Thousandths for "cpu"; bytes or a count for all others. */
+struct shape_resource {
+	const char *name;
+	int64_t amount;
+};
+
+struct shape_label {
+	const char *key;
+	const char *value;
+};
+
+struct shape_taint {
+	const char *key;
+	const char *value; /* "" for none */
+	const char *effect;
+};
+
+struct shape {
+	struct arena arena; /* owns everything below */
+	VEC(struct shape_resource) resources;
+	VEC(struct shape_label) labels;
+	VEC(struct shape_taint) taints;
+	VEC(struct shape_resource) attach_limits; /* volumes, by CSI driver */
+};
+
+/* These copy their arguments, and replace an entry of the same name (and effect). */
+void shape_set_resource(struct shape *shape, const char *name, int64_t amount);
+void shape_set_label(struct shape *shape, const char *key, const char *value);
+void shape_set_taint(struct shape *shape, const char *key, const char *value, const char *effect);
+void shape_set_attach_limit(struct shape *shape, const char *driver, int64_t volumes);
+int64_t shape_resource(const struct shape *shape, const char *name); /* -1 if not there */
+const char *shape_label(const struct shape *shape, const char *key); /* or NULL */
+bool shape_empty(const struct shape *shape);
+
+/* Each adds a list separated by commas, checked as Kubernetes would check it. */
+int shape_parse_resources(struct shape *shape, const char *text, struct err *err); /* cpu=4 */
+int shape_parse_labels(struct shape *shape, const char *text, struct err *err);    /* k=v */
+int shape_parse_taints(struct shape *shape, const char *text, struct err *err);    /* k=v:Effect */
+
+/* Sets everything that `above` has. */
+void shape_overlay(struct shape *shape, const struct shape *above);
+/* The same for shapes of the same content, in any order. */
+uint64_t shape_hash(const struct shape *shape);
+void shape_write(struct json_writer *w, const char *key, const struct shape *shape);
+void shape_read(struct shape *shape, const struct json *written);
+/* For people: "16 cpu, 58Gi memory, 1 nvidia.com/gpu". */
+void shape_summary(struct buf *out, const struct shape *shape);
+void shape_free(struct shape *shape); /* and leaves it empty */

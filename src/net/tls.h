@@ -1,0 +1,20 @@
+/* tls.h - whom a TLS client trusts and who it is. Certificates are always verified. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/err.h"
+
+struct tls_options {
+	/* The first one given is what is trusted; with none, the system's bundle. */
+	const char *pin; /* "sha256:HEX" of the server's public key; replaces every other check */
+	const char *ca_pem;
+	const char *ca_file;
+	const char *server_name; /* verified in place of the URL's host */
+	const char *client_cert_pem;
+	const char *client_key_pem;
+};
+
+/* Copies what it needs. Connections hold their own reference, so it may be released at any time. */
+struct tls_config *tls_config_new(const struct tls_options *options, struct err *err);
+void tls_config_release(struct tls_config *config); /* accepts NULL */
