@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/arena.h"
 
@@ -25,6 +26,7 @@ void buf_json_string(struct buf *buf, const char *text);
 void buf_url_escape(struct buf *buf, const char *text);
 /* For a terminal or a log line: control characters (C0, C1) and invalid UTF-8 become \xNN. */
 void buf_printable(struct buf *buf, const char *text);
+void buf_utf8(struct buf *buf, uint32_t code_point);
 void buf_hex(struct buf *buf, const void *bytes, size_t length);
 
 const char *buf_text(const struct buf *buf); /* never NULL */

@@ -14,7 +14,7 @@
 
 struct conf_entry {
 	const char *key; /* lower case, with "-" for "_" */
-	const char *value;
+	const char *value; /* NULL if it could not be read, which has been reported */
 	int line;
 };
 
@@ -49,6 +49,10 @@ struct conf_key {
 	const char *help;
 };
 
+/* The first three members of a row. */
+#define CONF_KEY(key, parser, type, member) \
+	.name = (key), .parse = (parser), .offset = offsetof(type, member)
+
 /* One section may feed several structures. A table whose keys are NULL is passed over. */
 struct conf_table {
 	const struct conf_key *keys;
@@ -78,5 +82,6 @@ conf_parser conf_bool;        /* bool: yes, no, true, false, on, off */
 conf_parser conf_int;         /* int */
 conf_parser conf_count;       /* int, 0 or more */
 conf_parser conf_duration_ms; /* int64_t */
+conf_parser conf_period_ms;   /* the same, for what repeats: not zero */
 conf_parser conf_money;       /* int64_t millionths */
 conf_parser conf_permille;    /* int, 0 to 1000, from "0.5" or "50%" */

@@ -12,6 +12,7 @@
 
 #include "base/buf.h"
 #include "base/err.h"
+#include "base/vec.h"
 
 #define JSON_MAX_DEPTH 200
 
@@ -42,6 +43,12 @@ bool json_is(const struct json *value, const char *path, const char *text);
 /* An integer, also one written as a string. */
 int64_t json_int(const struct json *value, const char *path, int64_t otherwise);
 bool json_bool(const struct json *value, const char *path, bool otherwise);
+int64_t json_date(const struct json *value, const char *path); /* ms since 1970, or 0 */
+bool json_is_number(const char *text);
+
+/* The first element whose string at `path` is `text`. */
+const struct json *json_find(const struct json *array, const char *path, const char *text);
+struct strings json_strings(struct arena *arena, const struct json *array); /* copies */
 
 /* The elements of an array, or the values of an object. */
 size_t json_count(const struct json *container);

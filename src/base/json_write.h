@@ -17,6 +17,7 @@ void jw_object(struct json_writer *w, const char *key);
 void jw_object_end(struct json_writer *w);
 void jw_array(struct json_writer *w, const char *key);
 void jw_array_end(struct json_writer *w);
+void jw_end(struct json_writer *w); /* closes all that is open, which must be objects */
 
 void jw_string(struct json_writer *w, const char *key, const char *text); /* null for NULL */
 void jw_optional(struct json_writer *w, const char *key, const char *text); /* nothing if empty */
@@ -24,3 +25,7 @@ void jw_printf(struct json_writer *w, const char *key, const char *format, ...) 
 void jw_int(struct json_writer *w, const char *key, int64_t value);
 void jw_bool(struct json_writer *w, const char *key, bool value);
 void jw_copy(struct json_writer *w, const char *key, const struct json *value); /* null for NULL */
+void jw_strings(struct json_writer *w, const char *key, const struct strings *list);
+/* Both copy members into the object being written. The keys end with NULL. */
+void jw_copy_only(struct json_writer *w, const struct json *object, const char *const *keys);
+void jw_copy_except(struct json_writer *w, const struct json *object, const char *const *keys);

@@ -1,15 +1,13 @@
 /* map.h - a hash table from strings to pointers. Keys are borrowed. A zeroed map is empty. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/table.h"
 
 struct map {
-	struct map_slot *slots;
-	size_t count, room;
+	struct table entries;
 };
 
-void *map_get(const struct map *map, const char *key);
+void *map_get(const struct map *map, const char *key); /* NULL for a NULL key */
 /* The value must not be NULL. Both return the value that was there, or NULL. */
 void *map_put(struct map *map, const char *key, void *value);
 void *map_remove(struct map *map, const char *key);

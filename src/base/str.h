@@ -22,10 +22,15 @@ char *str_lower(char *text);
 void str_copy(char *to, size_t size, const char *from); /* cuts short, always terminates */
 /* Pieces are trimmed, and empty ones are left out. */
 struct strings str_split(struct arena *arena, const char *text, char separator);
+const char *str_after_last(const char *text, char separator); /* all of it, if there is none */
 bool strings_have(const struct strings *list, const char *text);
+bool str_among(const char *text, const char *const *names); /* which end with NULL */
 
 /* The whole text must be a decimal integer that fits. */
 bool str_to_int(const char *text, int64_t *value);
+int hex_digit(char c); /* its value, or -1 */
+/* Exactly `digits` of them (8 at most) at the start of the text; otherwise -1. */
+int64_t hex_number(const char *text, int digits);
 uint64_t str_hash(const void *bytes, size_t length);
 /* The candidate that the writer of `word` most likely meant; NULL only if there are none. */
 const char *str_nearest(const char *word, const struct strings *candidates);

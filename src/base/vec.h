@@ -20,6 +20,7 @@
 /* Keeps the order of the rest. */
 #define VEC_REMOVE(vec, index) vec_remove((vec)->items, &(vec)->count, index, sizeof(*(vec)->items))
 #define VEC_FREE(vec) ((vec)->items = vec_free((vec)->items, &(vec)->count, &(vec)->room))
+#define VEC_SORT(vec, compare) vec_sort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare)
 /* `item` points to each item in turn. */
 #define VEC_EACH(item, vec)                                                                        \
 	for (__typeof__((vec)->items) item = (vec)->items;                                         \
@@ -33,3 +34,4 @@ struct strings {
 void *vec_grow(struct arena *arena, void *items, size_t count, size_t *room, size_t size);
 void vec_remove(void *items, size_t *count, size_t index, size_t size);
 void *vec_free(void *items, size_t *count, size_t *room);
+void vec_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));

@@ -17,7 +17,9 @@ enum log_format {
 };
 
 void log_configure(enum log_level level, enum log_format format);
-void log_error(const char *format, ...) PRINTF(1, 2);
-void log_warning(const char *format, ...) PRINTF(1, 2);
-void log_info(const char *format, ...) PRINTF(1, 2);
-void log_debug(const char *format, ...) PRINTF(1, 2);
+void log_at(enum log_level level, const char *format, ...) PRINTF(2, 3);
+
+#define log_error(...) log_at(LOG_LEVEL_ERROR, __VA_ARGS__)
+#define log_warning(...) log_at(LOG_LEVEL_WARNING, __VA_ARGS__)
+#define log_info(...) log_at(LOG_LEVEL_INFO, __VA_ARGS__)
+#define log_debug(...) log_at(LOG_LEVEL_DEBUG, __VA_ARGS__)

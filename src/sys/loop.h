@@ -35,6 +35,8 @@ void loop_signal(int signal_number, loop_fn *handler, void *user);
 /* Runs until loop_stop, and may be run again afterwards. */
 void loop_run(void);
 void loop_stop(void);
+/* The longest that one callback has kept the loop from all else. */
+int64_t loop_longest_stall_ms(void);
 
 /* Never goes back, counts time suspended, and starts high: 0 means "never", years ago is > 0. */
 int64_t now_ms(void);

@@ -1,0 +1,113 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/str.h"
+#include "sys/file.h"
+
+static int fail(struct err *err, const char *verb, const char *path)
+{
+	return err_set(err, errno == ENOENT ? ERR_NOT_FOUND : ERR_CONFIG, "cannot %s %s: %s", verb,
+		       path, strerror(errno));
+}
+
+int file_read(const char *path, size_t max_bytes, struct buf *out, struct err *err)
+{
+	int fd = str_eq(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	char block[8192];
+	ssize_t got = 0;
+	int result = 0;
+
+	buf_truncate(out, 0);
+	if (fd < 0)
+		return fail(err, "read", path);
+	while (out->length <= max_bytes && (got = read(fd, block, sizeof(block))) > 0)
+		buf_add(out, block, (size_t)got);
+	if (got < 0)
+		result = fail(err, "read", path);
+	else if (out->length > max_bytes)
+		result = err_set(err, ERR_INVALID, "%s is larger than %zu KiB", path, max_bytes / KIB);
+	close(fd);
+	return result;
+}
+
+static void make_folders(char *path)
+{
+	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		mkdir(path, 0755);
+		*slash = '/';
+	}
+}
+
+static bool write_whole(int fd, const char *bytes, size_t length)
+{
+	while (length) {
+		ssize_t wrote = write(fd, bytes, length);
+
+		if (wrote < 0)
+			return false;
+		bytes += wrote;
+		length -= (size_t)wrote;
+	}
+	return true;
+}
+
+static void sync_folder_of(char *path)
+{
+	int fd = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd >= 0) {
+		fsync(fd);
+		close(fd);
+	}
+}
+
+int file_replace(const char *path, const char *bytes, size_t length, int flags, struct err *err)
+{
+	const int how = O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC;
+	mode_t mode = flags & FILE_PRIVATE ? 0600 : 0644;
+	struct buf draft = { 0 };
+	int result = 0;
+	int fd;
+
+	buf_printf(&draft, "%s.new", path);
+	fd = open(draft.data, how, mode);
+	if (fd < 0 && errno == ENOENT) {
+		make_folders(draft.data);
+		fd = open(draft.data, how, mode);
+	}
+	if (fd < 0 || !write_whole(fd, bytes, length) || (flags & FILE_DURABLE && fsync(fd) < 0) ||
+	    rename(draft.data, path) < 0) {
+		result = fail(err, "write", path);
+		unlink(draft.data);
+	} else if (flags & FILE_DURABLE) {
+		sync_folder_of(draft.data);
+	}
+	if (fd >= 0)
+		close(fd);
+	buf_free(&draft);
+	return result;
+}
+
+int file_rename(const char *from, const char *to, struct err *err)
+{
+	return rename(from, to) < 0 ? fail(err, "rename", from) : 0;
+}
+
+uint64_t file_stamp(const char *path)
+{
+	struct stat info;
+
+	if (stat(path, &info) < 0)
+		return 0;
+	int64_t facts[] = { (int64_t)info.st_dev, (int64_t)info.st_ino, info.st_size,
+			    info.st_ctim.tv_sec, info.st_ctim.tv_nsec };
+
+	return str_hash(facts, sizeof(facts)) | 1;
+}
