@@ -31,7 +31,7 @@ DRIVERS := $(patsubst test/%.c,build/san/%,$(wildcard test/drivers/*.c))
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	-Wundef -Wpointer-arith -Wwrite-strings -Wold-style-definition -Wno-format-truncation \
 	-Wno-missing-field-initializers
-LANGUAGE := -std=c11 -D_GNU_SOURCE= -Isrc -DBURSTD_VERSION='"$(VERSION)"'
+LANGUAGE := -std=c11 -D_GNU_SOURCE= -iquote src -DBURSTD_VERSION='"$(VERSION)"'
 REGISTRY := -DPROVIDERS='$(foreach name,$(sort $(PROVIDERS)),X($(name)))'
 
 .PHONY: all san clean distclean vendor-fetch FORCE

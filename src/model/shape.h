@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #include "base/json_write.h"
-#include "base/vec.h"
+#include "model/taint.h"
 
 /* Allocatable. Thousandths for "cpu"; bytes or a count for all others. */
 struct shape_resource {
@@ -16,23 +16,22 @@ struct shape_resource {
 	int64_t amount;
 };
 
+struct shape_resources {
+	struct shape_resource *items;
+	size_t count, room;
+};
+
 struct shape_label {
 	const char *key;
 	const char *value;
 };
 
-struct shape_taint {
-	const char *key;
-	const char *value; /* "" for none */
-	const char *effect;
-};
-
 struct shape {
 	struct arena arena; /* owns everything below */
-	VEC(struct shape_resource) resources;
+	struct shape_resources resources;
 	VEC(struct shape_label) labels;
-	VEC(struct shape_taint) taints;
-	VEC(struct shape_resource) attach_limits; /* volumes, by CSI driver */
+	VEC(struct taint) taints;
+	struct shape_resources attach_limits; /* volumes, by CSI driver */
 };
 
 /* These copy their arguments, and replace an entry of the same name (and effect). */
@@ -48,6 +47,9 @@ bool shape_empty(const struct shape *shape);
 int shape_parse_resources(struct shape *shape, const char *text, struct err *err); /* cpu=4 */
 int shape_parse_labels(struct shape *shape, const char *text, struct err *err);    /* k=v */
 int shape_parse_taints(struct shape *shape, const char *text, struct err *err);    /* k=v:Effect */
+
+void shape_drop_label(struct shape *shape, const char *key);
+const struct taint *shape_taint(const struct shape *shape, const char *key, const char *effect);
 
 /* Sets everything that `above` has. */
 void shape_overlay(struct shape *shape, const struct shape *above);

@@ -1,0 +1,171 @@
+#include <string.h>
+
+#include "base/str.h"
+#include "fit/parts.h"
+
+#define NO_PROVISIONER "kubernetes.io/no-provisioner"
+
+/* The claim's volume, or else its class; NULL if there is neither. */
+static const struct record *storage_of(const struct snapshot *snapshot, const struct record *claim)
+{
+	if (!claim)
+		return NULL;
+	if (claim->claim.volume)
+		return snapshot_record(snapshot, KIND_VOLUME, claim->claim.volume);
+	return snapshot_record(snapshot, KIND_STORAGE_CLASS, claim->claim.class);
+}
+
+static const char *driver_of(const struct snapshot *snapshot, const char *claim_key)
+{
+	const struct record *storage =
+		storage_of(snapshot, snapshot_record(snapshot, KIND_CLAIM, claim_key));
+
+	return storage ? storage->volume.driver : NULL;
+}
+
+/* A volume in several zones joins their names with "__". */
+static bool zone_is_among(const char *zone, const char *zones)
+{
+	for (const char *at = zones; zone && at; at = str_after(strstr(at, "__"), "__")) {
+		const char *rest = str_after(at, zone);
+
+		if (rest && (!*rest || str_after(rest, "__")))
+			return true;
+	}
+	return false;
+}
+
+static bool in_labelled_zone(const struct record *volume, const struct slot *slot)
+{
+	if (!slot_label(slot, LABEL_ZONE) && !slot_label(slot, LABEL_REGION))
+		return true;
+	LABELS_EACH(label, volume->volume.zone_labels) {
+		if (!zone_is_among(slot_label(slot, label.key), label.value))
+			return false;
+	}
+	return true;
+}
+
+static bool uses_claim(const struct pod *pod, const char *claim_key)
+{
+	for (const char **claim = pod->claims; claim && *claim; claim++) {
+		if (*claim == claim_key)
+			return true;
+	}
+	return false;
+}
+
+static bool is_in_use(struct trial *trial, const char *claim_key)
+{
+	VEC_EACH(slot, &trial->slots) {
+		TENANTS_EACH(tenant, *slot) {
+			trial->work++;
+			if (uses_claim(tenant.pod, claim_key) && slot_has_pods(*slot))
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool is_reachable(struct trial *trial, const struct record *claim,
+			 const struct record *storage, const struct slot *slot, struct buf *why)
+{
+	const char *selected = claim->claim.selected_node;
+
+	if (!storage || (!claim->claim.volume && !storage->flag))
+		return fit_refuse(why, "its claim %s is not bound to a volume", claim->key);
+	if (selected && !str_eq(selected, slot->name))
+		return fit_refuse(why, "its claim %s is being made for node %s", claim->key, selected);
+	if (!slot_is_selected(slot, storage->volume.reach, NULL)) {
+		fit_refuse(why, "its claim %s ", claim->key);
+		return slot_is_selected(slot, storage->volume.reach, why);
+	}
+	if (!in_labelled_zone(storage, slot))
+		return fit_refuse(why, "its claim %s is in another zone", claim->key);
+	if (claim->flag && is_in_use(trial, claim->key))
+		return fit_refuse(why, "its claim %s is for one pod, and is in use", claim->key);
+	return true;
+}
+
+/* -1 if there is none. */
+static int64_t attach_limit(const struct trial *trial, const struct slot *slot, const char *driver)
+{
+	const struct record *limits = snapshot_record(trial->snapshot, KIND_CSI_NODE, slot->name);
+
+	for (int64_t i = 0; limits && i < limits->amounts->count; i++) {
+		if (str_eq(resource_name((int)limits->amounts->items[i].resource), driver))
+			return limits->amounts->items[i].value - 1;
+	}
+	if (slot->shape) {
+		VEC_EACH(limit, &slot->shape->attach_limits) {
+			if (str_eq(limit->name, driver))
+				return limit->amount;
+		}
+	}
+	return -1;
+}
+
+static void gather_claims(struct trial *trial, const struct pod *pod, const char *driver,
+			  struct strings *claims)
+{
+	for (const char **claim = pod->claims; claim && *claim; claim++) {
+		trial->work += 10;
+		if (driver_of(trial->snapshot, *claim) == driver && !strings_have(claims, *claim))
+			*VEC_ADD(claims) = *claim;
+	}
+}
+
+static bool can_attach(struct trial *trial, const struct pod *pod, const struct slot *slot,
+		       const char *driver, struct buf *why)
+{
+	int64_t limit = driver ? attach_limit(trial, slot, driver) : -1;
+	struct strings claims = { 0 };
+	size_t before;
+	bool fits;
+
+	if (limit < 0)
+		return true;
+	TENANTS_EACH(tenant, slot)
+		gather_claims(trial, tenant.pod, driver, &claims);
+	before = claims.count;
+	gather_claims(trial, pod, driver, &claims);
+	fits = claims.count == before || (int64_t)claims.count <= limit;
+	VEC_FREE(&claims);
+	return fits || fit_refuse(why, "a node attaches at most %d volumes of %s", (int)limit, driver);
+}
+
+static const char *unmodelled(const struct snapshot *snapshot, const struct record *claim,
+			      const struct record *storage)
+{
+	const struct record *driver = snapshot_record(snapshot, KIND_CSI_DRIVER, storage->volume.driver);
+
+	if (claim->claim.volume)
+		return storage->volume.reach->unknown;
+	if (str_eq(storage->volume.driver, NO_PROVISIONER))
+		return "a volume made by hand";
+	return driver && driver->flag ? "a driver's own storage capacity" : NULL;
+}
+
+enum fit volumes_fit(struct trial *trial, const struct pod *pod, const struct slot *slot,
+		     struct buf *why)
+{
+	const char *unknown = NULL;
+
+	for (const char **key = pod->claims; *key; key++) {
+		const struct record *claim = snapshot_record(trial->snapshot, KIND_CLAIM, *key);
+		const struct record *storage = storage_of(trial->snapshot, claim);
+
+		if (!claim) {
+			fit_refuse(why, "its claim %s does not exist", *key);
+			return FIT_NO;
+		}
+		if (!is_reachable(trial, claim, storage, slot, why) ||
+		    !can_attach(trial, pod, slot, storage->volume.driver, why))
+			return FIT_NO;
+		unknown = str_or(unknown, unmodelled(trial->snapshot, claim, storage));
+	}
+	if (!unknown)
+		return FIT_YES;
+	fit_refuse(why, "unknown: a claim depends on %s, which burstd does not model", unknown);
+	return FIT_UNKNOWN;
+}

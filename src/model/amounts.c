@@ -1,0 +1,113 @@
+#include "model/amounts.h"
+
+#include <string.h>
+
+#include "base/intern.h"
+#include "base/str.h"
+#include "model/quantity.h"
+
+static const char *names[MAX_RESOURCES] = { "cpu", "memory", "pods", "ephemeral-storage" };
+static int name_count = FIRST_OTHER_RESOURCE;
+
+int resource_number(const char *name)
+{
+	for (int i = 0; i < name_count; i++) {
+		if (str_eq(names[i], name))
+			return i;
+	}
+	if (name_count == MAX_RESOURCES)
+		return -1;
+	names[name_count] = xstrdup(name);
+	return name_count++;
+}
+
+const char *resource_name(int resource)
+{
+	return names[resource];
+}
+
+int resource_count(void)
+{
+	return name_count;
+}
+
+bool resource_is_device(const char *name)
+{
+	return strchr(name, '/') != NULL;
+}
+
+bool resource_is_gpu(const char *name)
+{
+	return str_ends(name, "/gpu") || str_after(name, "gpu.intel.com/");
+}
+
+void tally_set(struct tally *tally, const char *name, int64_t value)
+{
+	int resource = resource_number(name);
+
+	if (resource < 0)
+		tally->unreadable = true;
+	else
+		tally->of[resource] = value;
+}
+
+void tally_read(struct tally *tally, const struct json *object)
+{
+	JSON_EACH(item, object) {
+		int64_t value;
+
+		if (json_key(item) && quantity_parse(json_key(item), json_scalar(item, ""), &value))
+			tally_set(tally, json_key(item), value);
+		else
+			tally->unreadable = true;
+	}
+}
+
+void tally_add(struct tally *tally, const struct tally *more)
+{
+	for (int i = 0; i < name_count; i++)
+		tally->of[i] = MIN(tally->of[i] + more->of[i], QUANTITY_MAX);
+	tally->unreadable |= more->unreadable;
+}
+
+void tally_raise(struct tally *tally, const struct tally *least)
+{
+	for (int i = 0; i < name_count; i++)
+		tally->of[i] = MAX(tally->of[i], least->of[i]);
+	tally->unreadable |= least->unreadable;
+}
+
+const struct amounts *amounts_from(const struct tally *tally)
+{
+	int64_t words[1 + 2 * MAX_RESOURCES];
+	size_t length = 1;
+
+	for (int i = 0; i < name_count; i++) {
+		if (tally->of[i]) {
+			words[length++] = i;
+			words[length++] = tally->of[i];
+		}
+	}
+	words[0] = (int64_t)(length / 2);
+	return intern(words, length * sizeof(*words));
+}
+
+int64_t amounts_get(const struct amounts *amounts, int resource)
+{
+	for (int64_t i = 0; amounts && i < amounts->count; i++) {
+		if (amounts->items[i].resource == resource)
+			return amounts->items[i].value;
+	}
+	return 0;
+}
+
+int64_t amounts_gpus(const struct amounts *amounts)
+{
+	int64_t gpus = 0;
+
+	for (int64_t i = 0; amounts && i < amounts->count; i++) {
+		if (resource_is_gpu(names[amounts->items[i].resource]))
+			gpus += amounts->items[i].value;
+	}
+	return gpus;
+}

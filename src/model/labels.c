@@ -1,0 +1,90 @@
+/* Each label is a code for its key, the key itself unless the code stands for it, and the value. */
+#include "model/labels.h"
+
+#include <string.h>
+
+#include "base/intern.h"
+#include "base/str.h"
+
+enum { END, SPELT_OUT, FIRST_COMMON };
+
+/* Pods of Jobs, StatefulSets and workflows share no set, so their keys are worth abbreviating. */
+static const char *const common_keys[] = {
+	"app",
+	"app.kubernetes.io/component",
+	"app.kubernetes.io/instance",
+	"app.kubernetes.io/managed-by",
+	"app.kubernetes.io/name",
+	"app.kubernetes.io/version",
+	"apps.kubernetes.io/pod-index",
+	"batch.kubernetes.io/controller-uid",
+	"batch.kubernetes.io/job-completion-index",
+	"batch.kubernetes.io/job-name",
+	"controller-revision-hash",
+	"controller-uid",
+	"job-name",
+	"pod-template-hash",
+	"statefulset.kubernetes.io/pod-name",
+	"workflows.argoproj.io/completed",
+	"workflows.argoproj.io/workflow",
+};
+
+void labels_pack(struct buf *packed, const char *key, const char *value)
+{
+	size_t i = 0;
+
+	while (i < COUNT(common_keys) && (*key != *common_keys[i] || !str_eq(key, common_keys[i])))
+		i++;
+	if (i < COUNT(common_keys)) {
+		buf_putc(packed, (char)(FIRST_COMMON + i));
+	} else {
+		buf_putc(packed, SPELT_OUT);
+		buf_add(packed, key, strlen(key) + 1);
+	}
+	buf_add(packed, value, strlen(value) + 1);
+}
+
+const struct labels *labels_finish(struct buf *packed)
+{
+	const struct labels *labels = packed->length ? intern(packed->data, packed->length) : NULL;
+
+	buf_free(packed);
+	return labels;
+}
+
+const struct labels *labels_from_json(const struct json *object)
+{
+	struct buf packed = { 0 };
+
+	JSON_EACH(item, object) {
+		if (json_key(item))
+			labels_pack(&packed, json_key(item), str_or(json_scalar(item, ""), ""));
+	}
+	return labels_finish(&packed);
+}
+
+bool labels_step(struct label *label)
+{
+	const char *at = label->next;
+
+	if (!at || *at == END)
+		return false;
+	if (*at == SPELT_OUT) {
+		label->key = at + 1;
+		label->value = label->key + strlen(label->key) + 1;
+	} else {
+		label->key = common_keys[*at - FIRST_COMMON];
+		label->value = at + 1;
+	}
+	label->next = label->value + strlen(label->value) + 1;
+	return true;
+}
+
+const char *labels_get(const struct labels *labels, const char *key)
+{
+	LABELS_EACH(label, labels) {
+		if (*label.key == *key && strcmp(label.key, key) == 0)
+			return label.value;
+	}
+	return NULL;
+}

@@ -1,0 +1,190 @@
+#include "model/node.h"
+
+#include "base/intern.h"
+#include "base/str.h"
+
+#define USUAL_MAX_PODS 110
+
+static const char *keep(struct node_facts *facts, const struct json *object, const char *path)
+{
+	const char *text = json_scalar(object, path);
+
+	return str_empty(text) ? "" : arena_strdup(&facts->arena, text);
+}
+
+static void read_marks(struct node_facts *facts, const struct json *object)
+{
+	const struct json *taints = json_get(object, "spec.taints");
+	bool is_ours = json_find(taints, "key", TAINT_REMOVING) != NULL;
+
+	if (is_ours || object_annotation(object, ANNOTATION_CORDONED))
+		facts->flags |= NODE_MARKED_REMOVING;
+	if (json_bool(object, "spec.unschedulable", false) &&
+	    !object_annotation(object, ANNOTATION_CORDONED))
+		facts->flags |= NODE_CORDONED;
+	JSON_EACH(item, taints) {
+		const char *key = json_string(item, "key");
+
+		if (str_eq(key, TAINT_ASLEEP))
+			facts->flags |= NODE_MARKED_ASLEEP;
+		if (str_eq(key, TAINT_TO_BE_DELETED) && !is_ours)
+			facts->flags |= NODE_LEAVING;
+		/* A cordon's taint only follows the field, and lags behind it. */
+		if (str_among(key, NAMES(TAINT_REMOVING, TAINT_ASLEEP, TAINT_CORDON)) ||
+		    (str_eq(key, TAINT_TO_BE_DELETED) && is_ours))
+			continue;
+		*VEC_ADD_IN(&facts->arena, &facts->taints) =
+			(struct taint){ keep(facts, item, "key"), keep(facts, item, "value"),
+					keep(facts, item, "effect") };
+	}
+}
+
+static uint32_t flags_from_labels(const struct labels *labels)
+{
+	uint32_t flags = 0;
+
+	if (str_eq(labels_get(labels, "type"), "virtual-kubelet") ||
+	    str_eq(labels_get(labels, "liqo.io/type"), "virtual-node") ||
+	    labels_get(labels, "virtual-kubelet.io/provider"))
+		flags |= NODE_VIRTUAL;
+	if (labels_get(labels, "node-role.kubernetes.io/control-plane") ||
+	    labels_get(labels, "node-role.kubernetes.io/master") ||
+	    labels_get(labels, "node-role.kubernetes.io/etcd") ||
+	    labels_get(labels, "node.kubernetes.io/microk8s-controlplane"))
+		flags |= NODE_CONTROL_PLANE;
+	return flags;
+}
+
+static uint32_t flags_from_object(const struct json *object)
+{
+	const struct json *conditions = json_get(object, "status.conditions");
+	uint32_t flags = json_get(object, "metadata.deletionTimestamp") ? NODE_LEAVING : 0;
+
+	if (json_is(json_find(conditions, "type", "Ready"), "status", "True"))
+		flags |= NODE_READY;
+	if (json_is(json_find(conditions, "type", "Suspended"), "status", "True"))
+		flags |= NODE_SUSPENDED;
+	if (json_find(json_get(object, "spec.taints"), "key", "virtual-kubelet.io/provider"))
+		flags |= NODE_VIRTUAL;
+	JSON_EACH(annotation, json_get(object, "metadata.annotations")) {
+		const char *key = json_key(annotation);
+
+		if (str_after(key, "delay-deletion." AUTOSCALER_PREFIX))
+			flags |= NODE_DELAYS_DELETION;
+		if (str_among(key, NAMES(AUTOSCALER_PREFIX "scale-down-disabled",
+					 "karpenter.sh/do-not-disrupt")) &&
+		    str_eq_nocase(json_scalar(annotation, ""), "true"))
+			flags |= NODE_SCALE_DOWN_DISABLED;
+	}
+	return flags;
+}
+
+void node_facts_read(struct node_facts *facts, const struct json *object)
+{
+	struct tally allocatable = { 0 };
+
+	*facts = (struct node_facts){ 0 };
+	facts->uid = keep(facts, object, "metadata.uid");
+	facts->provider_id = keep(facts, object, "spec.providerID");
+	facts->machine_id = keep(facts, object, "status.nodeInfo.machineID");
+	facts->boot_id = keep(facts, object, "status.nodeInfo.bootID");
+	facts->created_unix_ms = json_date(object, "metadata.creationTimestamp");
+	JSON_EACH(address, json_get(object, "status.addresses")) {
+		if (str_ends(json_string(address, "type"), "IP"))
+			*VEC_ADD_IN(&facts->arena, &facts->addresses) = keep(facts, address, "address");
+	}
+	facts->labels = labels_from_json(json_get(object, "metadata.labels"));
+	tally_read(&allocatable, json_get(object, "status.allocatable"));
+	facts->allocatable = amounts_from(&allocatable);
+	facts->flags = flags_from_labels(facts->labels) | flags_from_object(object);
+	read_marks(facts, object);
+}
+
+void node_facts_from_shape(struct node_facts *facts, const struct shape *shape)
+{
+	struct tally allocatable = { .of[RESOURCE_PODS] = USUAL_MAX_PODS };
+	struct arena *arena = &facts->arena;
+	struct buf labels = { 0 };
+
+	*facts = (struct node_facts){ .flags = NODE_READY };
+	VEC_EACH(resource, &shape->resources)
+		tally_set(&allocatable, resource->name, resource->amount);
+	facts->allocatable = amounts_from(&allocatable);
+	VEC_EACH(label, &shape->labels)
+		labels_pack(&labels, label->key, label->value);
+	if (!shape_label(shape, LABEL_OS))
+		labels_pack(&labels, LABEL_OS, "linux");
+	facts->labels = labels_finish(&labels);
+	VEC_EACH(taint, &shape->taints)
+		*VEC_ADD_IN(arena, &facts->taints) =
+			(struct taint){ arena_strdup(arena, taint->key), arena_strdup(arena, taint->value),
+					arena_strdup(arena, taint->effect) };
+}
+
+bool node_facts_same(const struct node_facts *a, const struct node_facts *b)
+{
+	if (a->flags != b->flags || a->labels != b->labels || a->allocatable != b->allocatable ||
+	    a->taints.count != b->taints.count || a->addresses.count != b->addresses.count)
+		return false;
+	for (size_t i = 0; i < a->taints.count; i++) {
+		const struct taint *ours = &a->taints.items[i];
+		const struct taint *theirs = &b->taints.items[i];
+
+		if (!str_eq(ours->key, theirs->key) || !str_eq(ours->value, theirs->value) ||
+		    !str_eq(ours->effect, theirs->effect))
+			return false;
+	}
+	VEC_EACH(address, &a->addresses) {
+		if (!strings_have(&b->addresses, *address))
+			return false;
+	}
+	return str_eq(a->uid, b->uid) && str_eq(a->provider_id, b->provider_id) &&
+	       str_eq(a->boot_id, b->boot_id);
+}
+
+void node_facts_free(struct node_facts *facts)
+{
+	intern_release(facts->labels);
+	intern_release(facts->allocatable);
+	arena_free(&facts->arena);
+	*facts = (struct node_facts){ 0 };
+}
+
+bool node_is(const struct node *node, uint32_t any_flag)
+{
+	return node && node->is.flags & any_flag;
+}
+
+void node_to_shape(const struct node *node, const struct taint_names *names, struct shape *shape)
+{
+	const struct amounts *allocatable = node->is.allocatable;
+
+	for (int64_t i = 0; i < allocatable->count; i++)
+		shape_set_resource(shape, resource_name((int)allocatable->items[i].resource),
+				   allocatable->items[i].value);
+	LABELS_EACH(label, node->is.labels)
+		shape_set_label(shape, label.key, label.value);
+	VEC_EACH(taint, &node->is.taints) {
+		if (!taint_is_passing(taint->key, names))
+			shape_set_taint(shape, taint->key, taint->value, taint->effect);
+	}
+}
+
+const char *node_awaits(const struct node *node, const struct shape *promised,
+			const struct taint_names *names, struct arena *arena)
+{
+	if (!node)
+		return "it has not joined the cluster";
+	if (!node_is(node, NODE_READY))
+		return "its node is not Ready";
+	VEC_EACH(taint, &node->is.taints) {
+		if (taint_is_startup(taint->key, names))
+			return arena_printf(arena, "its node still has the taint %s", taint->key);
+	}
+	VEC_EACH(resource, &promised->resources) {
+		if (resource->amount > 0 && resource_is_device(resource->name) &&
+		    !amounts_get(node->is.allocatable, resource_number(resource->name)))
+			return arena_printf(arena, "its node does not advertise %s", resource->name);
+	}
+	return NULL;
+}

@@ -1,0 +1,53 @@
+/* node.h - the little that planning reads of a node, real or imagined. */
+#pragma once
+
+#include "model/pod.h"
+#include "model/shape.h"
+
+enum {
+	NODE_READY = 1 << 0,
+	NODE_CORDONED = 1 << 1, /* by someone else */
+	NODE_VIRTUAL = 1 << 2,
+	NODE_CONTROL_PLANE = 1 << 3,
+	NODE_LEAVING = 1 << 4, /* someone else is deleting it */
+	NODE_SCALE_DOWN_DISABLED = 1 << 5,
+	NODE_DELAYS_DELETION = 1 << 6,
+	NODE_SUSPENDED = 1 << 7,
+	/* Our own marks are kept here and not among the taints: planning knows what they mean. */
+	NODE_MARKED_REMOVING = 1 << 8,
+	NODE_MARKED_ASLEEP = 1 << 9,
+};
+
+/* Strings are never NULL, except in a node that does not exist. */
+struct node_facts {
+	struct arena arena;
+	const char *uid, *provider_id;
+	const char *machine_id, *boot_id;
+	struct strings addresses;
+	const struct labels *labels;
+	const struct amounts *allocatable;
+	VEC(struct taint) taints;
+	uint32_t flags;
+	int64_t created_unix_ms;
+};
+
+struct node {
+	const char *name; /* interned */
+	bool exists;	  /* otherwise it is only named by its pods */
+	bool listed; /* by the list in progress, or since */
+	struct node_facts is;
+	struct pod *pods;
+	struct machine *machine; /* set by matching; NULL if it belongs to no group */
+};
+
+void node_facts_read(struct node_facts *facts, const struct json *object);
+void node_facts_from_shape(struct node_facts *facts, const struct shape *shape);
+bool node_facts_same(const struct node_facts *a, const struct node_facts *b);
+void node_facts_free(struct node_facts *facts);
+
+bool node_is(const struct node *node, uint32_t any_flag);
+/* Its resources, its labels, and the taints that are there to stay. */
+void node_to_shape(const struct node *node, const struct taint_names *names, struct shape *shape);
+/* NULL if it is usable; otherwise what it waits for, as text in the arena. */
+const char *node_awaits(const struct node *node, const struct shape *promised,
+			const struct taint_names *names, struct arena *arena);

@@ -1,0 +1,262 @@
+#include "model/pod.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/intern.h"
+#include "base/str.h"
+#include "base/units.h"
+#include "base/yaml.h"
+#include "model/requests.h"
+
+static const struct {
+	const char *key, *value;
+	uint32_t flag;
+} annotated_flags[] = {
+	{ AUTOSCALER_PREFIX "safe-to-evict", "true", POD_SAFE_TO_EVICT },
+	{ AUTOSCALER_PREFIX "safe-to-evict", "false", POD_NOT_SAFE_TO_EVICT },
+	{ AUTOSCALER_PREFIX "safe-to-evict", "on-completion", POD_SAFE_ON_COMPLETION },
+	{ AUTOSCALER_PREFIX "enable-ds-eviction", "true", POD_EVICT_DAEMON },
+	{ AUTOSCALER_PREFIX "enable-ds-eviction", "false", POD_SPARE_DAEMON },
+	{ AUTOSCALER_PREFIX "daemonset-pod", "true", POD_DAEMON },
+	{ "karpenter.sh/do-not-disrupt", "true", POD_DO_NOT_DISRUPT },
+	{ "kubernetes.io/config.mirror", NULL, POD_MIRROR },
+	{ LABEL_SCALE_UP, "false", POD_NO_SCALE_UP },
+};
+
+const char *object_annotation(const struct json *object, const char *key)
+{
+	return json_scalar(json_member(json_get(object, "metadata.annotations"), key), "");
+}
+
+const char *object_namespace(const struct json *object)
+{
+	return str_or(json_scalar(object, "metadata.namespace"), "default");
+}
+
+bool pod_is_finished(const struct json *object)
+{
+	return str_among(json_string(object, "status.phase"), NAMES("Succeeded", "Failed"));
+}
+
+bool pod_is_fixture(const struct pod *pod)
+{
+	return pod->flags & (POD_DAEMON | POD_MIRROR);
+}
+
+static uint32_t flags_from_metadata(const struct json *metadata)
+{
+	uint32_t flags = json_get(metadata, "deletionTimestamp") ? POD_TERMINATING : 0;
+
+	JSON_EACH(annotation, json_get(metadata, "annotations")) {
+		for (size_t i = 0; i < COUNT(annotated_flags); i++) {
+			const char *value = annotated_flags[i].value;
+
+			if (str_eq(json_key(annotation), annotated_flags[i].key) &&
+			    (!value || str_eq_nocase(json_scalar(annotation, ""), value)))
+				flags |= annotated_flags[i].flag;
+		}
+	}
+	JSON_EACH(owner, json_get(metadata, "ownerReferences")) {
+		const char *kind = json_string(owner, "kind");
+
+		if (!json_bool(owner, "controller", false))
+			continue;
+		flags |= POD_CONTROLLED;
+		if (str_eq(kind, "DaemonSet"))
+			flags |= POD_DAEMON;
+		if (str_among(kind, NAMES("ReplicaSet", "ReplicationController", "Job", "StatefulSet")))
+			flags |= POD_REPLICATED;
+	}
+	return flags;
+}
+
+static uint32_t flags_from_scheduling(const struct json *spec, const struct json *status)
+{
+	const struct json *scheduled = json_find(json_get(status, "conditions"), "type", "PodScheduled");
+	uint32_t flags = json_first(json_get(spec, "schedulingGates")) ? POD_GATED : 0;
+
+	if (json_is(spec, "schedulerName", "admiralty-proxy"))
+		flags |= POD_PROXY;
+	if (json_is(scheduled, "status", "False") && json_is(scheduled, "reason", "Unschedulable"))
+		flags |= POD_UNSCHEDULABLE;
+	return flags;
+}
+
+static bool is_precious_local(const struct json *object, const struct json *volume)
+{
+	const struct json *empty_dir = json_get(volume, "emptyDir");
+	struct arena arena = { 0 };
+	struct strings waived;
+	bool precious;
+
+	if (!json_get(volume, "hostPath") && (!empty_dir || json_is(empty_dir, "medium", "Memory")))
+		return false;
+	waived = str_split(&arena,
+			   object_annotation(object, AUTOSCALER_PREFIX "safe-to-evict-local-volumes"), ',');
+	precious = !strings_have(&waived, json_string(volume, "name"));
+	arena_free(&arena);
+	return precious;
+}
+
+static void read_volumes(struct pod *pod, const struct json *object)
+{
+	struct buf key = { 0 };
+	size_t count = 0;
+
+	JSON_EACH(volume, json_get(object, "spec.volumes")) {
+		const char *claim = json_string(volume, "persistentVolumeClaim.claimName");
+
+		if (is_precious_local(object, volume))
+			pod->flags |= POD_LOCAL_STORAGE;
+		buf_truncate(&key, 0);
+		if (claim)
+			buf_printf(&key, "%s/%s", pod->namespace, claim);
+		else if (json_get(volume, "ephemeral") && !(pod->flags & POD_IMAGINED))
+			buf_printf(&key, "%s/%s-%s", pod->namespace, pod->name,
+				   str_or(json_string(volume, "name"), ""));
+		else
+			continue;
+		pod->claims = xreallocarray(pod->claims, count + 2, sizeof(*pod->claims));
+		pod->claims[count++] = intern_string(key.data);
+		pod->claims[count] = NULL;
+	}
+	buf_free(&key);
+}
+
+static struct pod *read_pod(const struct json *object, const char *namespace, const char *name,
+			    uint32_t flags, enum rules_use use)
+{
+	struct pod *pod = xcalloc(1, MAX(offsetof(struct pod, name) + strlen(name) + 1, sizeof(*pod)));
+	const struct json *spec = json_get(object, "spec");
+	int64_t priority = json_int(spec, "priority", 0);
+	struct tally requests;
+
+	memcpy(pod->name, name, strlen(name) + 1);
+	pod->namespace = intern_string(namespace);
+	pod->flags = flags;
+	pod->priority = (int32_t)MAX(MIN(priority, INT32_MAX), INT32_MIN);
+	pod->labels = labels_from_json(json_get(object, "metadata.labels"));
+	pod->rules = rules_from_spec(spec, use);
+	requests_sum(&requests, spec, json_get(object, "status"));
+	pod->requests = amounts_from(&requests);
+	if (requests.unreadable)
+		pod->flags |= POD_UNREADABLE;
+	if (labels_get(pod->labels, LABEL_ADMIRALTY_PARENT))
+		pod->flags |= POD_DELEGATE;
+	if (str_eq(labels_get(pod->labels, LABEL_SCALE_UP), "false"))
+		pod->flags |= POD_NO_SCALE_UP;
+	read_volumes(pod, object);
+	return pod;
+}
+
+struct pod *pod_from_template(const struct json *template, const char *namespace, const char *name,
+			      bool of_daemon_set)
+{
+	uint32_t flags = flags_from_metadata(json_get(template, "metadata")) | POD_IMAGINED;
+
+	return read_pod(template, namespace, name, flags | (of_daemon_set ? POD_DAEMON : 0),
+			of_daemon_set ? RULES_OF_DAEMON_SET : RULES_OF_POD);
+}
+
+/* Admiralty's webhook saves the pod as YAML before it replaces the constraints with its own. */
+static struct pod *read_original(const struct pod *proxy, const struct json *object)
+{
+	const char *manifest = object_annotation(object, ADMIRALTY_PREFIX "sourcepod-manifest");
+	struct arena arena = { 0 };
+	struct err ignored;
+	const struct json *saved = manifest ? yaml_parse(&arena, manifest, strlen(manifest), &ignored) :
+					      NULL;
+	struct pod *original = NULL;
+
+	if (json_get(saved, "spec"))
+		original = pod_from_template(saved, proxy->namespace, proxy->name, false);
+	if (original && object_annotation(object, ADMIRALTY_PREFIX
+					  "use-constraints-from-spec-for-proxy-pod-scheduling")) {
+		rules_release(original->rules);
+		original->rules = rules_from_spec(NULL, RULES_OF_POD);
+	}
+	arena_free(&arena);
+	return original;
+}
+
+static void read_details(struct pod *pod, const struct json *object, bool is_bound)
+{
+	const char *request = object_annotation(object, "autoscaling.x-k8s.io/consume-provisioning-request");
+	const char *delay = object_annotation(object, AUTOSCALER_PREFIX "pod-scale-up-delay");
+	struct pod_details *details;
+
+	if (!request)
+		request = object_annotation(object, AUTOSCALER_PREFIX "consume-provisioning-request");
+	if (is_bound && !request)
+		return;
+	details = pod->details = xcalloc(1, sizeof(*details));
+	details->uid = xstrdup(json_string(object, "metadata.uid"));
+	details->nominated_node = xstrdup(str_or(json_string(object, "status.nominatedNodeName"), NULL));
+	details->provisioning_request = xstrdup(request);
+	if (!delay || !duration_parse(delay, &details->scale_up_delay_ms))
+		details->scale_up_delay_ms = 0;
+	if (pod->flags & POD_PROXY && !is_bound)
+		details->original = read_original(pod, object);
+}
+
+struct pod *pod_from_json(const struct json *object)
+{
+	const struct json *metadata = json_get(object, "metadata");
+	const struct json *spec = json_get(object, "spec");
+	bool is_bound = !str_empty(json_string(spec, "nodeName"));
+	uint32_t flags = flags_from_metadata(metadata) |
+			 flags_from_scheduling(spec, json_get(object, "status"));
+	const char *moment = flags & POD_TERMINATING ? "deletionTimestamp" : "creationTimestamp";
+	struct pod *pod = read_pod(object, object_namespace(object),
+				   str_or(json_scalar(metadata, "name"), ""), flags,
+				   is_bound && flags & POD_DAEMON ? RULES_OF_BOUND_DAEMON : RULES_OF_POD);
+
+	pod->since_s = (uint32_t)(json_date(metadata, moment) / SECOND_MS);
+	read_details(pod, object, is_bound);
+	return pod;
+}
+
+static bool same_claims(const char **a, const char **b)
+{
+	for (; a && b && *a && *a == *b; a++)
+		b++;
+	return a && b ? *a == *b : a == b;
+}
+
+static bool same_details(const struct pod_details *a, const struct pod_details *b)
+{
+	if (!a || !b)
+		return a == b;
+	return str_eq(a->uid, b->uid) && str_eq(a->nominated_node, b->nominated_node) &&
+	       str_eq(a->provisioning_request, b->provisioning_request) &&
+	       a->scale_up_delay_ms == b->scale_up_delay_ms;
+}
+
+bool pod_same(const struct pod *a, const struct pod *b)
+{
+	return a->flags == b->flags && a->labels == b->labels && a->requests == b->requests &&
+	       a->rules == b->rules && a->priority == b->priority && a->since_s == b->since_s &&
+	       same_claims(a->claims, b->claims) && same_details(a->details, b->details);
+}
+
+void pod_free(struct pod *pod)
+{
+	if (!pod)
+		return;
+	intern_release(pod->namespace);
+	intern_release(pod->labels);
+	intern_release(pod->requests);
+	rules_release(pod->rules);
+	for (const char **claim = pod->claims; claim && *claim; claim++)
+		intern_release(*claim);
+	free(pod->claims);
+	if (pod->details) {
+		free(pod->details->uid);
+		free(pod->details->nominated_node);
+		free(pod->details->provisioning_request);
+		pod_free(pod->details->original);
+		free(pod->details);
+	}
+	free(pod);
+}

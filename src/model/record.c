@@ -1,0 +1,225 @@
+#include "model/record.h"
+
+#include <stdlib.h>
+
+#include "base/intern.h"
+#include "base/str.h"
+
+const struct kind_facts kinds[KIND_COUNT] = {
+	[KIND_POD] = { "Pod", "", "v1", "pods", true },
+	[KIND_NODE] = { "Node", "", "v1", "nodes", false },
+	[KIND_DAEMON_SET] = { "DaemonSet", "apps", "v1", "daemonsets", true },
+	[KIND_BUDGET] = { "PodDisruptionBudget", "policy", "v1", "poddisruptionbudgets", true },
+	[KIND_NAMESPACE] = { "Namespace", "", "v1", "namespaces", false },
+	[KIND_CLAIM] = { "PersistentVolumeClaim", "", "v1", "persistentvolumeclaims", true },
+	[KIND_VOLUME] = { "PersistentVolume", "", "v1", "persistentvolumes", false },
+	[KIND_STORAGE_CLASS] = { "StorageClass", "storage.k8s.io", "v1", "storageclasses", false },
+	[KIND_CSI_NODE] = { "CSINode", "storage.k8s.io", "v1", "csinodes", false },
+	[KIND_CSI_DRIVER] = { "CSIDriver", "storage.k8s.io", "v1", "csidrivers", false },
+	[KIND_PROVISIONING_REQUEST] = { "ProvisioningRequest", "autoscaling.x-k8s.io", "v1",
+					"provisioningrequests", true },
+	[KIND_POD_TEMPLATE] = { "PodTemplate", "", "v1", "podtemplates", true },
+	[KIND_CLUSTER_SUMMARY] = { "ClusterSummary", "multicluster.admiralty.io", "v1alpha1",
+				   "clustersummaries", false },
+};
+
+static const char *name_of(const struct json *object)
+{
+	return str_or(json_scalar(object, "metadata.name"), "");
+}
+
+void record_key(struct buf *key, enum kind kind, const struct json *object)
+{
+	if (kinds[kind].namespaced)
+		buf_printf(key, "%s/", object_namespace(object));
+	buf_puts(key, name_of(object));
+}
+
+static const char *intern_at(const struct json *object, const char *path)
+{
+	return intern_string(str_or(json_string(object, path), NULL));
+}
+
+static struct budget *read_budget(const struct json *object)
+{
+	struct budget *budget = xcalloc(1, sizeof(*budget));
+	int64_t allowed = json_int(object, "status.disruptionsAllowed", 0);
+
+	budget->namespace = arena_strdup(&budget->arena, object_namespace(object));
+	selector_read(&budget->pods, &budget->arena, json_get(object, "spec.selector"));
+	budget->allowed = (int)MAX(MIN(allowed, INT32_MAX), 0);
+	return budget;
+}
+
+static void read_claim(struct record *record, const struct json *object)
+{
+	JSON_EACH(mode, json_get(object, "spec.accessModes"))
+		record->flag |= json_is(mode, "", "ReadWriteOncePod");
+	record->claim.volume = intern_at(object, "spec.volumeName");
+	record->claim.class = intern_at(object, "spec.storageClassName");
+	if (!record->claim.volume)
+		record->claim.selected_node =
+			intern_string(object_annotation(object, "volume.kubernetes.io/selected-node"));
+}
+
+static void read_volume(struct record *record, const struct json *object)
+{
+	struct buf zones = { 0 };
+
+	record->volume.driver = intern_at(object, "spec.csi.driver");
+	record->volume.reach =
+		rules_from_node_terms(json_get(object, "spec.nodeAffinity.required.nodeSelectorTerms"));
+	JSON_EACH(label, json_get(object, "metadata.labels")) {
+		const char *old = str_after(json_key(label), "failure-domain.beta.kubernetes.io/");
+		const char *part = old ? old : str_after(json_key(label), "topology.kubernetes.io/");
+
+		if (str_among(part, NAMES("zone", "region")))
+			labels_pack(&zones, *part == 'z' ? LABEL_ZONE : LABEL_REGION,
+				    str_or(json_scalar(label, ""), ""));
+	}
+	record->volume.zone_labels = labels_finish(&zones);
+}
+
+static const struct amounts *read_amounts(enum kind kind, const struct json *object)
+{
+	struct tally tally = { 0 };
+
+	if (kind == KIND_CLUSTER_SUMMARY)
+		tally_read(&tally, json_get(object, "allocatable"));
+	/* One more than the limit, since a zero would be left out. */
+	JSON_EACH(driver, json_get(object, "spec.drivers")) {
+		int64_t limit = json_int(driver, "allocatable.count", -1);
+
+		if (json_string(driver, "name") && limit >= 0 && limit < INT32_MAX)
+			tally_set(&tally, json_string(driver, "name"), limit + 1);
+	}
+	return amounts_from(&tally);
+}
+
+static void read_request_conditions(struct provisioning_request *request, const struct json *list)
+{
+	JSON_EACH(condition, list) {
+		const char *type = json_string(condition, "type");
+		bool holds = json_is(condition, "status", "True");
+
+		if (str_eq(type, "Provisioned")) {
+			request->conditions |= holds ? REQUEST_PROVISIONED : REQUEST_REFUSED;
+			request->provisioned_unix_ms = json_date(condition, "lastTransitionTime");
+		} else if (holds && str_eq(type, "Accepted")) {
+			request->conditions |= REQUEST_ACCEPTED;
+		} else if (holds && str_among(type, NAMES("Failed", "BookingExpired", "CapacityRevoked"))) {
+			request->conditions |= REQUEST_OVER;
+		}
+	}
+}
+
+static struct provisioning_request *read_request(const struct json *object)
+{
+	struct provisioning_request *request = xcalloc(1, sizeof(*request));
+	struct arena *arena = &request->arena;
+
+	request->namespace = arena_strdup(arena, object_namespace(object));
+	request->name = arena_strdup(arena, name_of(object));
+	/* This parameter addresses the request to one named cluster-autoscaler. */
+	if (str_empty(json_string(object, "spec.parameters.processorInstance")))
+		request->class = arena_strdup(arena, json_string(object, "spec.provisioningClassName"));
+	request->created_unix_ms = json_date(object, "metadata.creationTimestamp");
+	JSON_EACH(item, json_get(object, "spec.podSets")) {
+		struct pod_set *set = VEC_ADD_IN(arena, &request->pod_sets);
+
+		set->template_key = arena_printf(arena, "%s/%s", request->namespace,
+						 str_or(json_string(item, "podTemplateRef.name"), ""));
+		set->count = MAX(MIN(json_int(item, "count", 0), INT32_MAX), 0);
+	}
+	read_request_conditions(request, json_get(object, "status.conditions"));
+	return request;
+}
+
+struct record *record_from_json(enum kind kind, const struct json *object)
+{
+	struct record *record = xcalloc(1, sizeof(*record));
+	bool is_daemon_set = kind == KIND_DAEMON_SET;
+	struct buf key = { 0 };
+
+	record_key(&key, kind, object);
+	record->key = intern_string(key.data);
+	buf_free(&key);
+	switch (kind) {
+	case KIND_DAEMON_SET:
+	case KIND_POD_TEMPLATE:
+		record->pod =
+			pod_from_template(json_get(object, is_daemon_set ? "spec.template" : "template"),
+					  object_namespace(object), name_of(object), is_daemon_set);
+		break;
+	case KIND_BUDGET:
+		record->budget = read_budget(object);
+		break;
+	case KIND_NAMESPACE:
+		record->labels = labels_from_json(json_get(object, "metadata.labels"));
+		break;
+	case KIND_CLAIM:
+		read_claim(record, object);
+		break;
+	case KIND_VOLUME:
+		read_volume(record, object);
+		break;
+	case KIND_STORAGE_CLASS:
+		record->flag = json_is(object, "volumeBindingMode", "WaitForFirstConsumer");
+		record->volume.driver = intern_at(object, "provisioner");
+		record->volume.reach = rules_from_node_terms(json_get(object, "allowedTopologies"));
+		break;
+	case KIND_CSI_NODE:
+	case KIND_CLUSTER_SUMMARY:
+		record->amounts = read_amounts(kind, object);
+		break;
+	case KIND_CSI_DRIVER:
+		record->flag = json_bool(object, "spec.storageCapacity", false);
+		break;
+	case KIND_PROVISIONING_REQUEST:
+		record->request = read_request(object);
+		break;
+	default:
+		break;
+	}
+	return record;
+}
+
+void record_free(enum kind kind, struct record *record)
+{
+	switch (kind) {
+	case KIND_DAEMON_SET:
+	case KIND_POD_TEMPLATE:
+		pod_free(record->pod);
+		break;
+	case KIND_BUDGET:
+		arena_free(&record->budget->arena);
+		free(record->budget);
+		break;
+	case KIND_NAMESPACE:
+		intern_release(record->labels);
+		break;
+	case KIND_CSI_NODE:
+	case KIND_CLUSTER_SUMMARY:
+		intern_release(record->amounts);
+		break;
+	case KIND_CLAIM:
+		intern_release(record->claim.volume);
+		intern_release(record->claim.class);
+		intern_release(record->claim.selected_node);
+		break;
+	case KIND_VOLUME:
+	case KIND_STORAGE_CLASS:
+		intern_release(record->volume.driver);
+		rules_release(record->volume.reach);
+		intern_release(record->volume.zone_labels);
+		break;
+	case KIND_PROVISIONING_REQUEST:
+		arena_free(&record->request->arena);
+		free(record->request);
+		break;
+	default:
+		break;
+	}
+	intern_release(record->key);
+	free(record);
+}

@@ -1,0 +1,85 @@
+/* record.h - the objects, other than pods and nodes, that bear on where a pod may go. */
+#pragma once
+
+#include "model/pod.h"
+
+enum kind {
+	KIND_POD,
+	KIND_NODE,
+	KIND_DAEMON_SET,
+	KIND_BUDGET,
+	KIND_NAMESPACE,
+	KIND_CLAIM,
+	KIND_VOLUME,
+	KIND_STORAGE_CLASS,
+	KIND_CSI_NODE,
+	KIND_CSI_DRIVER,
+	KIND_PROVISIONING_REQUEST,
+	KIND_POD_TEMPLATE,
+	KIND_CLUSTER_SUMMARY,
+	KIND_COUNT,
+};
+
+struct kind_facts {
+	const char *kind;     /* "DaemonSet" */
+	const char *group;    /* "apps" */
+	const char *version;  /* "v1" */
+	const char *resource; /* "daemonsets" */
+	bool namespaced;
+};
+
+extern const struct kind_facts kinds[KIND_COUNT];
+
+struct budget {
+	struct arena arena;
+	const char *namespace;
+	struct selector pods;
+	int allowed;
+};
+
+enum request_condition {
+	REQUEST_ACCEPTED = 1,
+	REQUEST_PROVISIONED = 2,
+	REQUEST_REFUSED = 4, /* Provisioned is False */
+	REQUEST_OVER = 8,    /* failed, expired or revoked */
+};
+
+struct provisioning_request {
+	struct arena arena;
+	const char *namespace, *name, *class;
+	VEC(struct pod_set {
+		const char *template_key;
+		int64_t count;
+	}) pod_sets;
+	int conditions;
+	int64_t created_unix_ms, provisioned_unix_ms;
+};
+
+/* Strings, labels and amounts are interned. */
+struct record {
+	const char *key; /* "namespace/name", or the name */
+	bool listed; /* by the list in progress, or since */
+	bool flag; /* what the kind below says */
+	union {
+		struct pod *pod;	       /* daemon set, pod template */
+		const struct labels *labels;   /* namespace */
+		const struct amounts *amounts; /* CSI node: limits by driver. Cluster summary */
+		struct budget *budget;
+		struct provisioning_request *request;
+		/* flag: only one pod may use it */
+		struct {
+			const char *volume, *class, *selected_node;
+		} claim;
+		/* A storage class is one too. flag: it waits for the first consumer */
+		struct {
+			const char *driver;
+			const struct rules *reach;
+			const struct labels *zone_labels;
+		} volume;
+		/* A CSI driver has only its flag: it publishes its capacity */
+	};
+};
+
+void record_key(struct buf *key, enum kind kind, const struct json *object);
+struct record *record_from_json(enum kind kind, const struct json *object);
+void record_free(enum kind kind, struct record *record);

@@ -1,0 +1,46 @@
+/* snapshot.h - one cluster as planning sees it, kept current one object at a time. Zero is empty. */
+#pragma once
+
+#include "base/map.h"
+#include "model/node.h"
+#include "model/record.h"
+
+enum change {
+	CHANGE_NONE,
+	CHANGE_SOME,
+	CHANGE_URGENT, /* a pod may be waiting for a decision */
+};
+
+/* An object too large or too broken to read. */
+struct unreadable {
+	enum kind kind;
+	char *namespace, *name; /* NULL if even these could not be made out */
+	bool listed; /* by the list in progress, or since */
+};
+
+struct snapshot {
+	struct table pods;
+	struct table unbound; /* those of `pods` that have no node */
+	struct map nodes;
+	struct table records[KIND_COUNT];
+	VEC(struct unreadable) unreadable;
+	uint64_t node_changes; /* counts them, for whoever derives something from the nodes */
+};
+
+enum change snapshot_apply(struct snapshot *snapshot, enum kind kind, const struct json *object);
+enum change snapshot_delete(struct snapshot *snapshot, enum kind kind, const struct json *object);
+/* Any earlier version of the object stays, as the best that is known. */
+void snapshot_note_unreadable(struct snapshot *snapshot, enum kind kind, const char *namespace,
+			      const char *name);
+/* A relist updates in place, so it needs no second copy; its end drops what it did not bring. */
+void snapshot_begin_list(struct snapshot *snapshot, enum kind kind);
+void snapshot_end_list(struct snapshot *snapshot, enum kind kind);
+/* Takes a pod that has no node, such as a replica of a workload that is only being considered. */
+void snapshot_add_pod(struct snapshot *snapshot, struct pod *pod);
+void snapshot_free(struct snapshot *snapshot);
+
+/* Each gives NULL if there is none. */
+struct pod *snapshot_pod(const struct snapshot *snapshot, const char *namespace, const char *name);
+struct node *snapshot_node(const struct snapshot *snapshot, const char *name);
+const struct record *snapshot_record(const struct snapshot *snapshot, enum kind kind,
+				     const char *key);
