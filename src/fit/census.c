@@ -19,15 +19,18 @@ struct topology {
 	int count;
 };
 
+struct indexed {
+	const struct pod *pod;
+	uint32_t slot;
+	uint32_t next; /* in its bucket, counted from 1 */
+};
+
 /* The real pods, by their value for one label. */
 struct label_index {
 	const char *key;
 	size_t slot_count; /* slots added since then are not in it */
 	uint32_t first[INDEX_BUCKETS];
-	VEC(struct indexed {
-		const struct pod *pod;
-		uint32_t slot, next;
-	}) entries;
+	VEC(struct indexed) entries;
 };
 
 static struct topology *topology_for(struct trial *trial, const char *key)

@@ -79,5 +79,8 @@ bool fit_depends_on_others(const struct pod *pod);
 /* Whether every verdict on the one holds for the other. */
 bool fit_alike(struct trial *trial, const struct pod *a, const struct pod *b);
 
+/* Appends to `why`, if there is one, and returns false. */
+bool fit_refuse(struct buf *why, const char *format, ...) PRINTF(2, 3);
+
 /* NULL if the node lacks it. An imagined node's host name equals no other text. */
 const char *slot_label(const struct slot *slot, const char *key);

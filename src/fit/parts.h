@@ -3,9 +3,6 @@
 
 #include "fit/fit.h"
 
-/* Appends to `why`, if there is one, and returns false. */
-bool fit_refuse(struct buf *why, const char *format, ...) PRINTF(2, 3);
-
 bool slot_has_pods(const struct slot *slot);
 bool slot_is_selected(const struct slot *slot, const struct rules *rules, struct buf *why);
 bool slot_is_tolerable(const struct slot *slot, const struct rules *rules, struct buf *why);

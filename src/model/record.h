@@ -44,13 +44,15 @@ enum request_condition {
 	REQUEST_OVER = 8,    /* failed, expired or revoked */
 };
 
+struct pod_set {
+	const char *template_key;
+	int64_t count;
+};
+
 struct provisioning_request {
 	struct arena arena;
 	const char *namespace, *name, *class;
-	VEC(struct pod_set {
-		const char *template_key;
-		int64_t count;
-	}) pod_sets;
+	VEC(struct pod_set) pod_sets;
 	int conditions;
 	int64_t created_unix_ms, provisioned_unix_ms;
 };

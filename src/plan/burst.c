@@ -1,0 +1,263 @@
+/*
+ * Admiralty: a proxy pod that waits in the source cluster is one demand, which any of its targets
+ * may serve. A target's version of the pod is its candidate there, or else the saved manifest.
+ */
+#include "base/str.h"
+#include "model/quantity.h"
+#include "plan/planner.h"
+
+/* The candidates of one proxy, by cluster. */
+struct candidacy {
+	const struct pod *proxy;
+	const struct pod *in[];
+};
+
+static const struct site *source_of(const struct planner *p, const struct site *site)
+{
+	size_t source = site->cluster->burst_from;
+
+	return source == NO_CLUSTER ? NULL : &p->sites[source];
+}
+
+static bool is_source(const struct planner *p, const struct site *site)
+{
+	SITES_EACH(target, p) {
+		if (source_of(p, target) == site)
+			return true;
+	}
+	return false;
+}
+
+void candidates_gather(struct planner *p, struct candidates *candidates)
+{
+	size_t size = sizeof(struct candidacy) + p->in->cluster_count * sizeof(struct pod *);
+
+	SITES_EACH(site, p) {
+		TABLE_EACH(const struct pod, pod, &site->cluster->snapshot->unbound) {
+			struct candidacy *candidacy;
+
+			if (!(pod->flags & POD_PROXY) || !pod->details->uid || !is_source(p, site))
+				continue;
+			candidacy = arena_alloc(&p->arena, 1, size);
+			candidacy->proxy = pod;
+			map_put(&candidates->by_parent, pod->details->uid, candidacy);
+		}
+	}
+	if (!candidates->by_parent.entries.count)
+		return;
+	SITES_EACH(site, p) {
+		TABLE_EACH(const struct pod, pod, &site->cluster->snapshot->pods) {
+			const char *parent =
+				pod->flags & POD_DELEGATE ? labels_get(pod->labels, LABEL_ADMIRALTY_PARENT) : NULL;
+			struct candidacy *candidacy = map_get(&candidates->by_parent, parent);
+
+			if (candidacy && !(pod->flags & POD_TERMINATING))
+				candidacy->in[site - p->sites] = pod;
+		}
+	}
+}
+
+const char *burst_read_candidate(struct planner *p, const struct candidates *candidates,
+				 const struct site *site, const struct pod *pod)
+{
+	const struct candidacy *candidacy =
+		map_get(&candidates->by_parent, labels_get(pod->labels, LABEL_ADMIRALTY_PARENT));
+	const struct site *source = source_of(p, site);
+	int64_t created_ms = (int64_t)pod->since_s * SECOND_MS - p->in->clock_offset_ms;
+
+	if (candidacy)
+		return say(p, "it is Admiralty's candidate for %s/%s, which is the demand",
+			   candidacy->proxy->namespace, candidacy->proxy->name);
+	if (source && source->cluster->trouble)
+		return say(p, "it is Admiralty's candidate, and cluster %s cannot be asked about it",
+			   source->cluster->name);
+	/* Its proxy has just been placed elsewhere, or it comes from a cluster that we do not watch. */
+	if ((source || is_source(p, site)) && time_until(p, created_ms + site->cluster->burst_timeout_ms))
+		return "it is Admiralty's candidate, and no proxy pod waits for it";
+	return NULL;
+}
+
+static bool admits_proxy(const struct node *virtual, const struct pod *proxy, struct buf *why)
+{
+	struct slot slot = { .is = &virtual->is, .name = virtual->name };
+	const char *only = labels_get(virtual->is.labels, ADMIRALTY_PREFIX "target-namespace");
+
+	if (only && !str_eq(only, proxy->namespace))
+		return fit_refuse(why, "it is only for namespace %s", only);
+	return fit_node_rules(proxy->rules, &slot, why);
+}
+
+/* The source is a target of its own if a virtual node is left over that could stand for it. */
+static bool may_target_itself(const struct planner *p, const struct site *source, const struct pod *proxy)
+{
+	VEC_EACH(seat, &source->seats) {
+		const struct node *node = (*seat)->slot->node;
+		bool claimed = false;
+
+		if (!node_is(node, NODE_VIRTUAL))
+			continue;
+		SITES_EACH(target, p)
+			claimed |= str_eq(target->cluster->virtual_node, node->name);
+		if (!claimed && admits_proxy(node, proxy, NULL))
+			return true;
+	}
+	return false;
+}
+
+static const char *why_not_target(struct planner *p, const struct site *source,
+				  const struct site *target, const struct pod *proxy)
+{
+	const char *name = target->cluster->virtual_node;
+	const struct node *virtual = snapshot_node(source->cluster->snapshot, name);
+	struct buf why = { 0 };
+
+	if (!virtual)
+		return say(p, "cluster %s has no virtual node %s", source->cluster->name, name);
+	if (!snapshot_record(target->cluster->snapshot, KIND_NAMESPACE, proxy->namespace))
+		return say(p, "cluster %s has no namespace %s", target->cluster->name, proxy->namespace);
+	if (admits_proxy(virtual, proxy, &why))
+		return NULL;
+	return say(p, "virtual node %s does not admit it: %s", name, buf_finish(&why, &p->arena));
+}
+
+static int64_t room_on(const struct node *virtual, int resource)
+{
+	int64_t room = amounts_get(virtual->is.allocatable, resource);
+
+	for (const struct pod *pod = virtual->pods; pod; pod = pod->next)
+		room -= MIN(amounts_get(pod->requests, resource), room);
+	return room;
+}
+
+/* NULL, or which link fails to carry the node's capacity to the source's scheduler. */
+static const char *find_broken_link(struct planner *p, const struct demand *demand,
+				    const struct seat *seat)
+{
+	const struct plan_cluster *target = seat->site->cluster;
+	const struct node *virtual = snapshot_node(demand->home->cluster->snapshot, target->virtual_node);
+	const struct record *summary = snapshot_record(target->snapshot, KIND_CLUSTER_SUMMARY, "singleton");
+	const struct amounts *requests = demand->pod->requests;
+
+	for (int64_t i = requests->count; virtual && i-- > 0;) {
+		int resource = (int)requests->items[i].resource;
+		const char *name = resource_name(resource);
+		int64_t advertised = amounts_get(virtual->is.allocatable, resource);
+		const char *link;
+
+		if (room_on(virtual, resource) >= requests->items[i].value)
+			continue;
+		if (!summary)
+			link = say(p, "no ClusterSummary can be read there: check Admiralty's agent in %s",
+				   target->name);
+		else if (amounts_get(summary->amounts, resource) <= advertised)
+			link = say(p, "the ClusterSummary there shows only %s: check Admiralty's agent in %s",
+				   quantity_text(name, amounts_get(summary->amounts, resource)).text,
+				   target->name);
+		else
+			link = say(p,
+				   "the ClusterSummary shows it and the virtual node %s shows only %s: check "
+				   "Admiralty's Target in %s",
+				   virtual->name, quantity_text(name, advertised).text,
+				   demand->home->cluster->name);
+		return say(p, "node %s in cluster %s has the %s, but %s", seat->slot->name, target->name,
+			   name, link);
+	}
+	return NULL;
+}
+
+static bool is_existing(const struct seat *seat, const void *context UNUSED)
+{
+	return seat->kind == SEAT_EXISTING;
+}
+
+/* Whether room has stood ready in the target for long, and the source still cannot see it. */
+static bool link_is_broken(struct planner *p, struct demand *demand, const struct variant *variant)
+{
+	int64_t fits_since_ms = demand->pod->details->notes.fits_since_ms;
+	struct pod_verdict *verdict = verdict_of(p, demand);
+	struct cursor cursor = { 0 };
+	struct seat *seat = pack_find(variant->site, variant->pod, 0, &cursor, is_existing, NULL);
+	const char *text;
+
+	if (!seat)
+		return false;
+	/* After a restart, or for a one-off question, the node's own age is the evidence. */
+	if (seat->machine && seat->machine->for_burst && seat->machine->usable_ms)
+		fits_since_ms = MAX(seat->machine->usable_ms, demand->since_ms);
+	if (!fits_since_ms || time_until(p, fits_since_ms + variant->site->cluster->burst_timeout_ms))
+		return false;
+	text = find_broken_link(p, demand, seat);
+	if (!text)
+		return false;
+	verdict->link_is_broken = verdict->fits_existing = true;
+	verdict->text = text;
+	if (seat->machine && seat->machine->for_burst && seat_is_idle(p, seat)) {
+		seat->released = text;
+		judge(p, seat, NODE_KEPT, text)->futility = text;
+	}
+	return true;
+}
+
+static void add_variant(struct planner *p, struct demand *demand, struct variant variant)
+{
+	int64_t fits_since_ms = demand->pod->details->notes.fits_since_ms;
+	int64_t wait_ms = time_until(p, demand->since_ms + variant.site->cluster->burst_delay_ms);
+
+	/* The room at home may be of no use to Admiralty, which would have taken it by now. */
+	if (variant.site == demand->home && variant.pod->flags & POD_IMAGINED && fits_since_ms &&
+	    !time_until(p, fits_since_ms + variant.site->cluster->burst_timeout_ms))
+		return;
+	if (variant.site != demand->home && link_is_broken(p, demand, &variant))
+		return;
+	if (variant.site != demand->home && wait_ms && demand->may_buy) {
+		demand->may_buy = false;
+		verdict_of(p, demand)->text =
+			say(p, "Admiralty gets another %s to place it (burst-delay)", duration_text(wait_ms).text);
+	}
+	*VEC_ADD_IN(&p->arena, &demand->variants) = variant;
+}
+
+static const char *read_target(struct planner *p, struct demand *demand, struct site *target,
+			       const struct pod *candidate)
+{
+	const struct pod *proxy = demand->pod;
+	const char *excuse = NULL;
+
+	if (!candidate && target == demand->home && !may_target_itself(p, target, proxy))
+		return NULL;
+	if (!candidate && target != demand->home)
+		excuse = why_not_target(p, demand->home, target, proxy);
+	if (!excuse && !candidate && !proxy->details->original)
+		excuse = "it has no candidate, and its saved manifest cannot be read";
+	if (!excuse)
+		add_variant(p, demand,
+			    (struct variant){ target, candidate ? candidate : proxy->details->original, false });
+	return excuse;
+}
+
+const char *burst_read_proxy(struct planner *p, const struct candidates *candidates,
+			     struct demand *demand)
+{
+	const struct candidacy *candidacy = map_get(&candidates->by_parent, demand->pod->details->uid);
+	const char *excuse = NULL;
+
+	if (!candidacy)
+		return "it is an Admiralty proxy pod, and no cluster has burst-from for this one";
+	SITES_EACH(site, p) {
+		const struct pod *candidate = candidacy->in[site - p->sites];
+
+		if (candidate && candidate->node)
+			return say(p, "its candidate is on node %s in cluster %s", candidate->node->name,
+				   site->cluster->name);
+		if (candidate && candidate->flags & POD_GATED)
+			return say(p, "its candidate in cluster %s has scheduling gates", site->cluster->name);
+	}
+	read_target(p, demand, demand->home, candidacy->in[demand->home - p->sites]);
+	SITES_EACH(site, p) {
+		if (source_of(p, site) == demand->home)
+			excuse = str_or(read_target(p, demand, site, candidacy->in[site - p->sites]), excuse);
+	}
+	if (!demand->variants.count && !verdict_of(p, demand)->link_is_broken)
+		return str_or(excuse, "no target can take it");
+	return NULL;
+}

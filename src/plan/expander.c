@@ -1,0 +1,89 @@
+/* Choosing among the groups that could help. */
+#include <string.h>
+
+#include "base/str.h"
+#include "plan/planner.h"
+
+/* Nodes of one type differ a little in what their kernels keep back. */
+#define SIMILAR_WITHIN_PERCENT 5
+
+static int compare_measures(double a, double b)
+{
+	/* Rounding noise must not decide, or the next expander would never get its turn. */
+	return a - b > 1e-9 ? 1 : (b - a > 1e-9 ? -1 : 0);
+}
+
+static uint64_t lot(const struct planner *p, const struct option *option)
+{
+	const char *name = option->offer->group->name;
+	uint64_t parts[] = { p->in->seed, str_hash(name, strlen(name)) };
+
+	return str_hash(parts, sizeof(parts));
+}
+
+/* Below zero if `a` is the better. */
+static int compare(const struct planner *p, enum expander expander, const struct option *a,
+		   const struct option *b)
+{
+	switch (expander) {
+	case EXPANDER_PRIORITY:
+		return COMPARE(b->offer->group->priority, a->offer->group->priority);
+	case EXPANDER_LEAST_WASTE:
+		return compare_measures(a->waste, b->waste);
+	case EXPANDER_LEAST_NODES:
+		return COMPARE(a->nodes, b->nodes);
+	case EXPANDER_MOST_PODS:
+		return COMPARE(b->pods, a->pods);
+	case EXPANDER_PRICE:
+		return compare_measures(a->price, b->price);
+	default:
+		return COMPARE(lot(p, a), lot(p, b));
+	}
+}
+
+bool option_is_better(const struct planner *p, const struct option *a, const struct option *b)
+{
+	const struct expanders *expanders = &p->policy->expanders;
+
+	for (int i = 0; i < expanders->count; i++) {
+		int order = compare(p, expanders->chain[i], a, b);
+
+		if (order)
+			return order < 0;
+	}
+	return a->offer < b->offer;
+}
+
+/* Labels that say where a group is or what it is called, not what its nodes are. */
+static bool tells_groups_apart(const char *key)
+{
+	return str_ends(key, "/zone") || str_ends(key, "/zone-id") || str_ends(key, "/region") ||
+	       str_has(key, "pool") || str_has(key, "nodegroup") || str_has(key, "node-group") ||
+	       str_ends(key, "/location");
+}
+
+static bool covers(const struct shape *a, const struct shape *b)
+{
+	VEC_EACH(resource, &a->resources) {
+		int64_t other = MAX(shape_resource(b, resource->name), 0);
+
+		if ((resource->amount - other) * 100 > resource->amount * SIMILAR_WITHIN_PERCENT)
+			return false;
+	}
+	VEC_EACH(label, &a->labels) {
+		if (!tells_groups_apart(label->key) && !str_eq(shape_label(b, label->key), label->value))
+			return false;
+	}
+	VEC_EACH(taint, &a->taints) {
+		if (!shape_taint(b, taint->key, taint->effect))
+			return false;
+	}
+	return true;
+}
+
+bool offers_are_similar(const struct offer *a, const struct offer *b)
+{
+	return a->site == b->site && a->group->priority == b->group->priority &&
+	       covers(&a->group->expected, &b->group->expected) &&
+	       covers(&b->group->expected, &a->group->expected);
+}

@@ -1,0 +1,203 @@
+/* Finding the nodes that are not needed: the empty ones, then those whose pods fit elsewhere. */
+#include <string.h>
+
+#include "base/str.h"
+#include "plan/planner.h"
+
+/* Each is tried against the room that the ones before it leave, so all could go together. */
+#define MAX_UNDERUSED_AT_ONCE 30
+
+struct candidate {
+	struct seat *seat;
+	int permille;
+	bool idle;
+};
+
+static int64_t share_used(const struct planner *p, const struct seat *seat, int resource)
+{
+	const struct group_policy *policy = &seat->offer->group->policy;
+	int64_t whole = amounts_get(seat->slot->is->allocatable, resource);
+	int64_t used = 0;
+
+	for (const struct pod *pod = seat->slot->pods; pod; pod = pod->next) {
+		int64_t amount = amounts_get(pod->requests, resource);
+
+		if ((pod->flags & POD_DAEMON && policy->ignore_daemon_utilisation) ||
+		    (pod->flags & POD_MIRROR && policy->ignore_mirror_utilisation))
+			whole -= MIN(amount, whole);
+		else if (!(pod->flags & POD_TERMINATING) && pod->priority >= p->policy->expendable_priority_cutoff)
+			used = MIN(used + amount, INT64_MAX / 2000);
+	}
+	return whole ? MIN(used * 1000 / whole, 1000) : 0;
+}
+
+/* On a node with GPUs only they count, since they are what it costs. */
+static int utilisation(const struct planner *p, const struct seat *seat)
+{
+	const struct amounts *has = seat->slot->is->allocatable;
+	bool has_gpus = amounts_gpus(has) > 0;
+	int64_t most = 0;
+
+	for (int64_t i = 0; i < has->count; i++) {
+		int resource = (int)has->items[i].resource;
+
+		if (has_gpus ? resource_is_gpu(resource_name(resource)) : resource <= RESOURCE_MEMORY) {
+			int64_t share = share_used(p, seat, resource);
+
+			most = MAX(most, share);
+		}
+	}
+	return (int)most;
+}
+
+/* Dearer groups go first; and those already found unneeded keep their place, so their time runs. */
+static int likeliest_first(const void *a, const void *b)
+{
+	const struct candidate *first = a;
+	const struct candidate *second = b;
+	const struct machine *one = first->seat->machine;
+	const struct machine *other = second->seat->machine;
+	int order = COMPARE(second->idle, first->idle);
+
+	if (!order)
+		order = COMPARE(other->unready_ms != 0, one->unready_ms != 0);
+	if (!order)
+		order = COMPARE(one->unneeded_ms ? one->unneeded_ms : INT64_MAX,
+				other->unneeded_ms ? other->unneeded_ms : INT64_MAX);
+	if (!order)
+		order = COMPARE(one->rechecked_ms, other->rechecked_ms);
+	if (!order)
+		order = COMPARE(one->group->priority, other->group->priority);
+	if (!order)
+		order = COMPARE(first->permille, second->permille);
+	return order ? order : strcmp(first->seat->slot->name, second->seat->slot->name);
+}
+
+static const char *reason_to_keep(struct planner *p, const struct candidate *candidate)
+{
+	const struct seat *seat = candidate->seat;
+	const struct group *group = seat->offer->group;
+	const struct offer *head = seat->offer->head;
+	bool has_gpus = amounts_gpus(seat->slot->is->allocatable) > 0;
+	int threshold = has_gpus ? group->policy.gpu_utilisation_permille : group->policy.utilisation_permille;
+	const char *bar = removal_bar(p, seat);
+
+	if (bar)
+		return bar;
+	if (seat->machine->unready_ms && group_is_unhealthy(group, p->policy))
+		return "so many of its group's nodes are not Ready that the fault may lie elsewhere";
+	if (seat->machine->unready_ms && node_is(seat->slot->node, NODE_CORDONED) &&
+	    group->style == GROUP_INVENTORY)
+		return "it is cordoned and not Ready, so someone may be working on it";
+	if (candidate->idle || seat->machine->unready_ms || seat->released ||
+	    candidate->permille < threshold || head->size - head->leaving > head->bounds.most)
+		return NULL;
+	return say(p, "%d%% of its %s is requested, and the threshold is %d%%", candidate->permille / 10,
+		   has_gpus ? "GPUs" : "CPU or memory", threshold / 10);
+}
+
+static void keep(struct planner *p, struct seat *seat, const char *text)
+{
+	judge(p, seat, NODE_KEPT, seat->note ? say(p, "%s; %s", text, seat->note) : text);
+}
+
+static void conclude(struct planner *p, const struct candidate *candidate, size_t movers)
+{
+	struct seat *seat = candidate->seat;
+
+	if (seat->released)
+		removal_conclude(p, seat, REMOVAL_RELEASED, movers, seat->released);
+	else if (seat->machine->unready_ms)
+		removal_conclude(p, seat, REMOVAL_UNREADY, movers, "it is not Ready");
+	else if (!movers)
+		removal_conclude(p, seat, REMOVAL_EMPTY, false, "it is empty");
+	else
+		removal_conclude(p, seat, REMOVAL_UNDERUSED, true,
+				 say(p, "%d%% of it is requested, and its %zu pod%s can move",
+				     candidate->permille / 10, movers, str_plural((int64_t)movers)));
+}
+
+/* The gang's own pods need no other place: they are to wait until there is room for all. */
+static void drop_gang_members(struct demands *movers)
+{
+	for (size_t i = movers->count; i-- > 0;) {
+		if (labels_get(movers->items[i]->pod->labels, LABEL_GANG))
+			VEC_REMOVE(movers, i);
+	}
+}
+
+static bool try_removal(struct planner *p, const struct candidate *candidate, struct budgets *budgets)
+{
+	struct seat *seat = candidate->seat;
+	struct mark mark = mark_now(p, seat->site);
+	size_t spent = budgets->spent.count;
+	struct demands movers = { 0 };
+	const char *bar = evict_list(p, seat, budgets, &movers);
+	size_t evicted = movers.count;
+
+	if (!bar) {
+		if (seat->released)
+			drop_gang_members(&movers);
+		demands_sort(p, &movers);
+		evict_withdraw(seat);
+		bar = evict_rehouse(p, seat->site, &movers, seat_takes_movers, NULL);
+	}
+	VEC_FREE(&movers);
+	if (!bar) {
+		conclude(p, candidate, evicted);
+		return true;
+	}
+	undo_to(p, mark);
+	budgets->spent.count = spent;
+	keep(p, seat, bar);
+	p->plan->nodes.items[seat->verdict - 1].has_nowhere_to_go = true;
+	return false;
+}
+
+static bool is_decided(const struct planner *p, const struct seat *seat)
+{
+	return seat->verdict && p->plan->nodes.items[seat->verdict - 1].outcome != NODE_KEPT;
+}
+
+static void plan_site(struct planner *p, struct site *site, struct budgets *budgets)
+{
+	VEC(struct candidate) candidates = { 0 };
+	int underused = 0;
+
+	VEC_EACH(each, &site->seats) {
+		struct seat *seat = *each;
+		const char *doubt;
+
+		if (!seat->machine || seat->machine->state != MACHINE_USABLE || is_decided(p, seat))
+			continue;
+		doubt = removal_doubt(p, seat);
+		if (doubt)
+			judge(p, seat, NODE_UNJUDGED, doubt);
+		else
+			*VEC_ADD(&candidates) =
+				(struct candidate){ seat, utilisation(p, seat), seat_is_idle(p, seat) };
+	}
+	VEC_SORT(&candidates, likeliest_first);
+	VEC_EACH(candidate, &candidates) {
+		const char *reason = reason_to_keep(p, candidate);
+
+		if (reason) {
+			keep(p, candidate->seat, reason);
+		} else if (candidate->idle) {
+			try_removal(p, candidate, budgets);
+		} else if (underused < MAX_UNDERUSED_AT_ONCE && !out_of_budget(p)) {
+			underused += try_removal(p, candidate, budgets);
+		} else {
+			judge(p, candidate->seat, NODE_UNJUDGED, "it is underused, and its turn to be tried will come");
+			if (underused < MAX_UNDERUSED_AT_ONCE && !candidate->seat->machine->rechecked_ms)
+				time_until(p, p->in->now_ms + 10 * SECOND_MS);
+		}
+	}
+	VEC_FREE(&candidates);
+}
+
+void scale_down_plan(struct planner *p, struct budgets *budgets)
+{
+	SITES_EACH(site, p)
+		plan_site(p, site, budgets);
+}
