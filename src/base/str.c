@@ -178,6 +178,14 @@ uint64_t str_hash(const void *bytes, size_t length)
 	return hash ^ hash >> 29;
 }
 
+uint64_t str_stable_hash(uint64_t seed, const char *text)
+{
+	do
+		seed = (seed ^ (unsigned char)*text) * 0x100000001b3;
+	while (*text++);
+	return seed;
+}
+
 static size_t edit_distance(const char *a, const char *b)
 {
 	size_t row[LONGEST_COMPARED + 1];

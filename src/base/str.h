@@ -32,5 +32,7 @@ int hex_digit(char c); /* its value, or -1 */
 /* Exactly `digits` of them (8 at most) at the start of the text; otherwise -1. */
 int64_t hex_number(const char *text, int digits);
 uint64_t str_hash(const void *bytes, size_t length);
+/* FNV-1a, for hashes that are stored or become names: it must never change. */
+uint64_t str_stable_hash(uint64_t seed, const char *text);
 /* The candidate that the writer of `word` most likely meant; NULL only if there are none. */
 const char *str_nearest(const char *word, const struct strings *candidates);

@@ -37,6 +37,8 @@ void group_drop_machine(struct group *group, struct machine *machine)
 	free(machine->node_name);
 	free(machine->set);
 	free(machine->trouble);
+	free(machine->unreachable);
+	free(machine->futility);
 	shape_free(&machine->declared);
 	shape_free(&machine->learned);
 	shape_free(&machine->expected);

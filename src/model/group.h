@@ -45,6 +45,8 @@ struct machine {
 	char *node_name; /* of the Node that it was matched with */
 	char *set;	 /* the gang or request that it was ordered for */
 	char *trouble;
+	char *unreachable; /* why its controller cannot be asked */
+	char *futility; /* why it did not help the pod that it was ordered for */
 
 	enum machine_state state;
 	int64_t since_ms; /* in this state */
@@ -56,7 +58,7 @@ struct machine {
 	enum removal_reason reason;
 	bool ours;	/* we ordered or woke it */
 	bool for_burst; /* for a pod of another cluster */
-	bool futile;	/* it did not help the pod that it was ordered for */
+	bool defective; /* it joined, and its time ran out before it was usable */
 
 	/* In an inventory. `expected` is made from the group's, `declared` and `learned`. */
 	struct shape declared, learned, expected;

@@ -86,7 +86,6 @@ void node_facts_read(struct node_facts *facts, const struct json *object)
 	*facts = (struct node_facts){ 0 };
 	facts->uid = keep(facts, object, "metadata.uid");
 	facts->provider_id = keep(facts, object, "spec.providerID");
-	facts->machine_id = keep(facts, object, "status.nodeInfo.machineID");
 	facts->boot_id = keep(facts, object, "status.nodeInfo.bootID");
 	facts->created_unix_ms = json_date(object, "metadata.creationTimestamp");
 	JSON_EACH(address, json_get(object, "status.addresses")) {

@@ -22,7 +22,7 @@ enum {
 struct node_facts {
 	struct arena arena;
 	const char *uid, *provider_id;
-	const char *machine_id, *boot_id;
+	const char *boot_id;
 	struct strings addresses;
 	const struct labels *labels;
 	const struct amounts *allocatable;

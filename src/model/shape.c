@@ -211,27 +211,18 @@ void shape_overlay(struct shape *shape, const struct shape *above)
 		shape_set_attach_limit(shape, limit->name, limit->amount);
 }
 
-/* FNV-1a. The state file keeps these hashes, so the function must never change. */
-static uint64_t hash_on(uint64_t hash, const char *text)
-{
-	do
-		hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
-	while (*text++);
-	return hash;
-}
-
 uint64_t shape_hash(const struct shape *shape)
 {
 	uint64_t sum = 0;
 
 	VEC_EACH(resource, &shape->resources)
-		sum += hash_on((uint64_t)resource->amount, resource->name);
+		sum += str_stable_hash((uint64_t)resource->amount, resource->name);
 	VEC_EACH(label, &shape->labels)
-		sum += hash_on(hash_on(1, label->key), label->value);
+		sum += str_stable_hash(str_stable_hash(1, label->key), label->value);
 	VEC_EACH(taint, &shape->taints)
-		sum += hash_on(hash_on(hash_on(2, taint->key), taint->value), taint->effect);
+		sum += str_stable_hash(str_stable_hash(str_stable_hash(2, taint->key), taint->value), taint->effect);
 	VEC_EACH(limit, &shape->attach_limits)
-		sum += hash_on((uint64_t)limit->amount, limit->name);
+		sum += str_stable_hash((uint64_t)limit->amount, limit->name);
 	return sum;
 }
 
@@ -243,14 +234,8 @@ static void write_amounts(struct json_writer *w, const char *key, const struct s
 	jw_object_end(w);
 }
 
-void shape_write(struct json_writer *w, const char *key, const struct shape *shape)
+void shape_write_taints(struct json_writer *w, const struct shape *shape)
 {
-	jw_object(w, key);
-	write_amounts(w, "resources", &shape->resources);
-	jw_object(w, "labels");
-	VEC_EACH(label, &shape->labels)
-		jw_string(w, label->key, label->value);
-	jw_object_end(w);
 	jw_array(w, "taints");
 	VEC_EACH(taint, &shape->taints) {
 		jw_object(w, NULL);
@@ -260,6 +245,17 @@ void shape_write(struct json_writer *w, const char *key, const struct shape *sha
 		jw_object_end(w);
 	}
 	jw_array_end(w);
+}
+
+void shape_write(struct json_writer *w, const char *key, const struct shape *shape)
+{
+	jw_object(w, key);
+	write_amounts(w, "resources", &shape->resources);
+	jw_object(w, "labels");
+	VEC_EACH(label, &shape->labels)
+		jw_string(w, label->key, label->value);
+	jw_object_end(w);
+	shape_write_taints(w, shape);
 	write_amounts(w, "attach_limits", &shape->attach_limits);
 	jw_object_end(w);
 }

@@ -56,6 +56,7 @@ void shape_overlay(struct shape *shape, const struct shape *above);
 /* The same for shapes of the same content, in any order. */
 uint64_t shape_hash(const struct shape *shape);
 void shape_write(struct json_writer *w, const char *key, const struct shape *shape);
+void shape_write_taints(struct json_writer *w, const struct shape *shape); /* as a Node has them */
 void shape_read(struct shape *shape, const struct json *written);
 /* For people: "16 cpu, 58Gi memory, 1 nvidia.com/gpu". */
 void shape_summary(struct buf *out, const struct shape *shape);

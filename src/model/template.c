@@ -13,7 +13,7 @@ static void replace(struct shape *shape, const struct shape *with)
 
 static bool is_example(const struct machine *machine)
 {
-	return machine->state == MACHINE_USABLE && node_is(machine->node, NODE_READY);
+	return machine->state == MACHINE_USABLE && !machine->defective && node_is(machine->node, NODE_READY);
 }
 
 static bool has_taint(const struct node *node, const struct taint *wanted)

@@ -109,6 +109,8 @@ static void add_nodes(struct planner *p, struct site *site)
 		struct seat seat = { state == SLOT_OPEN ? SEAT_EXISTING : SEAT_IDLE,
 				     offer_of(p, node->machine), node->machine };
 
+		if (node->machine && node->machine->defective)
+			seat.released = str_or(node->machine->trouble, "it never became usable");
 		seat_add(p, site, trial_add_node(&site->trial, node, state), seat);
 		if (!node_is(node, NODE_VIRTUAL | NODE_SUSPENDED) &&
 		    (!node->machine || machine_is_billed(node->machine)))

@@ -26,13 +26,13 @@ static const char *explain_offer(struct planner *p, struct offer *offer, const s
 		return say(p, "it is in cluster %s, where the pod cannot go", offer->site->cluster->name);
 	if (demand->seat && demand->seat->offer == offer && demand->seat->kind != SEAT_EXISTING)
 		return "chosen";
-	if (futile)
-		return explain_futility(p, futile, variant);
 	could = purchase(p, offer, variant->pod, &why) != NULL;
 	undo_to(p, mark);
 	if (!could)
 		return buf_finish(&why, &p->plan->arena);
 	buf_free(&why);
+	if (futile)
+		return explain_futility(p, futile, variant);
 	return demand->seat ? "could take it, but was not needed or not preferred" : "could take it";
 }
 

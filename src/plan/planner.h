@@ -1,6 +1,7 @@
 /* planner.h - the working state of one plan, shared by the sources of plan. */
 #pragma once
 
+#include "base/units.h"
 #include "fit/fit.h"
 #include "plan/plan.h"
 
@@ -116,10 +117,10 @@ struct mark {
 	size_t purchases, settled;
 };
 
-#define OFFERS_EACH(offer, p) \
-	for (struct offer *offer = (p)->offers; (offer) < (p)->offers + (p)->in->group_count; (offer)++)
-#define SITES_EACH(site, p) \
-	for (struct site *site = (p)->sites; (site) < (p)->sites + (p)->in->cluster_count; (site)++)
+#define OFFERS_EACH(item, p) \
+	for (struct offer *item = (p)->offers; (item) < (p)->offers + (p)->in->group_count; (item)++)
+#define SITES_EACH(item, p) \
+	for (struct site *item = (p)->sites; (item) < (p)->sites + (p)->in->cluster_count; (item)++)
 
 /* plan.c */
 const char *say(struct planner *p, const char *format, ...) PRINTF(2, 3);

@@ -129,8 +129,8 @@ static bool can_wake(struct planner *p, const struct sleeper *sleeper, struct bu
 	if (wait_ms)
 		return fit_refuse(why, "skipped for %s: %s", duration_text(wait_ms + 999).text,
 			      str_or(machine->trouble, "it failed"));
-	if (machine->trouble && !machine->left_alone_until_ms)
-		return fit_refuse(why, "%s", machine->trouble);
+	if (machine->unreachable)
+		return fit_refuse(why, "%s", machine->unreachable);
 	if (node_is(machine->node, NODE_CORDONED))
 		return fit_refuse(why, "its node is cordoned");
 	if (shape_resource(&machine->expected, "cpu") < 0)

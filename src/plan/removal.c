@@ -59,9 +59,11 @@ const char *removal_bar(struct planner *p, const struct seat *seat)
 		return "scale-down is off";
 	if (protection)
 		return protection;
+	if (machine->unreachable)
+		return say(p, "it could not be turned off: %s", machine->unreachable);
 	if (seat->reserved)
 		return "it is a spare node of its group";
-	if (head->size - head->leaving <= head->bounds.least && !machine->unready_ms)
+	if (head->size - head->leaving <= head->bounds.least && !machine->unready_ms && !seat->released)
 		return say(p, "its group is at its min of %d", (int)head->bounds.least);
 	if (seat->slot->placed.count && !seat->released)
 		return say(p, "its room is needed for %s/%s", seat->slot->placed.items[0]->namespace,

@@ -21,5 +21,7 @@ enum {
 /* Readers see the old contents or the new, never a part. Makes missing folders. */
 int file_replace(const char *path, const char *bytes, size_t length, int flags, struct err *err);
 int file_rename(const char *from, const char *to, struct err *err);
+/* Whether this process holds the file, until it ends. True as well if it cannot be made at all. */
+bool file_claim(const char *path);
 /* Changes whenever the file does, also by a swap of symbolic links. 0 if there is no such file. */
 uint64_t file_stamp(const char *path);

@@ -100,6 +100,21 @@ int file_rename(const char *from, const char *to, struct err *err)
 	return rename(from, to) < 0 ? fail(err, "rename", from) : 0;
 }
 
+bool file_claim(const char *path)
+{
+	struct flock whole = { .l_type = F_WRLCK };
+	char *copy = xstrdup(path);
+	int fd;
+
+	make_folders(copy);
+	free(copy);
+	fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	if (fd < 0 || fcntl(fd, F_SETLK, &whole) == 0 || (errno != EAGAIN && errno != EACCES))
+		return true;
+	close(fd);
+	return false;
+}
+
 uint64_t file_stamp(const char *path)
 {
 	struct stat info;

@@ -1,0 +1,39 @@
+/* client.h - requests to one API server, with credentials that are kept current. */
+#pragma once
+
+#include "base/json.h"
+#include "model/record.h"
+
+struct kube_reply {
+	const struct json *body; /* of a success that was not streamed */
+	const struct err *err;	 /* NULL on success. 404 is NOT_FOUND; 409 and 410 are STALE */
+	int64_t retry_after_ms;
+};
+
+typedef void kube_fn(void *user, const struct kube_reply *reply);
+
+struct kube_request {
+	const char *method; /* NULL for GET; PATCH is a JSON merge patch */
+	const char *path;
+	const char *body;
+	bool repeatable; /* a write that carries a resourceVersion */
+	int64_t timeout_ms;
+	int64_t silence_ms;
+	int (*on_data)(void *user, const char *bytes, size_t length, struct err *err);
+	void (*on_accepted)(void *user);
+	kube_fn *done; /* once, from the loop */
+	void *user;
+};
+
+/* Copies its arguments; see kube_access_load. Nothing is read until it is needed. */
+struct kube *kube_new(const char *kubeconfig, const char *context);
+void kube_free(struct kube *kube);
+int kube_check_files(struct kube *kube, struct err *err);
+
+void kube_send(struct kube *kube, const struct kube_request *request);
+/* Drops every request that has this `user`; `done` is not called. */
+void kube_cancel(struct kube *kube, const void *user);
+
+/* The path of a kind's objects in all namespaces. */
+char *kube_path(struct arena *arena, enum kind kind);
+int kube_status_error(int code, const char *message, struct err *err);

@@ -1,0 +1,124 @@
+#include "kube/objects.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/str.h"
+#include "base/yaml.h"
+#include "sys/file.h"
+
+#define MAX_FILE_BYTES (1024 * MIB)
+#define MAX_REPLICAS 150000
+
+struct reader {
+	struct snapshot *snapshot;
+	int known;
+	struct err *err;
+};
+
+/* Live pods carry the template's labels, and are named after their workload. */
+static int64_t count_replicas(const struct snapshot *snapshot, const struct pod *model, const char *name)
+{
+	int64_t count = 0;
+
+	TABLE_EACH(const struct pod, pod, &snapshot->pods) {
+		bool is_replica = pod->namespace == model->namespace && pod->flags & POD_CONTROLLED &&
+				  !(pod->flags & POD_TERMINATING) && str_after(str_after(pod->name, name), "-");
+
+		LABELS_EACH(label, model->labels)
+			is_replica = is_replica && str_eq(labels_get(pod->labels, label.key), label.value);
+		count += is_replica;
+	}
+	return count;
+}
+
+static int imagine_pods(struct reader *r, const struct json *object, const struct json *template,
+			int64_t wanted)
+{
+	const char *namespace = object_namespace(object);
+	const char *name = str_or(json_scalar(object, "metadata.name"),
+				  str_or(json_scalar(object, "metadata.generateName"), "unnamed"));
+	struct pod *model = pod_from_template(template, namespace, name, false);
+	bool is_unreadable = model->flags & POD_UNREADABLE;
+	int64_t present = template == object ? 0 : count_replicas(r->snapshot, model, name);
+	struct buf pod_name = { 0 };
+
+	pod_free(model);
+	if (is_unreadable || !json_get(template, "spec.containers") || wanted > MAX_REPLICAS)
+		return err_set(r->err, ERR_INVALID, "%s/%s: %s", namespace, name,
+			       wanted > MAX_REPLICAS ? "too many replicas" :
+			       is_unreadable	     ? "a resource's amount is not a quantity" :
+						       "it has no containers");
+	for (int64_t i = present; i < wanted; i++) {
+		buf_truncate(&pod_name, 0);
+		buf_puts(&pod_name, name);
+		if (template != object)
+			buf_printf(&pod_name, "-new%d", (int)i + 1);
+		snapshot_add_pod(r->snapshot, pod_from_template(template, namespace, pod_name.data, false));
+	}
+	buf_free(&pod_name);
+	r->known++;
+	return 0;
+}
+
+static int read_workload(struct reader *r, const struct json *object, const char *kind)
+{
+	const struct json *spec = json_get(object, str_eq(kind, "CronJob") ? "spec.jobTemplate.spec" : "spec");
+	int64_t wanted = json_int(spec, "replicas", 1);
+
+	/* One that the server has seen is in a dump beside its pods, which speak for it. */
+	if (json_get(object, "metadata.uid") && json_first(json_get(object, "status"))) {
+		r->known++;
+		return 0;
+	}
+	if (str_ends(kind, "Job"))
+		wanted = MIN(json_int(spec, "parallelism", 1), json_int(spec, "completions", INT64_MAX));
+	return imagine_pods(r, object, json_get(spec, "template"), wanted);
+}
+
+static int read_object(struct reader *r, const struct json *object, const char *kind)
+{
+	if (!kind)
+		return err_set(r->err, ERR_INVALID, "expected Kubernetes objects, each with a kind");
+	if (str_ends(kind, "List")) {
+		char *item_kind = xstrndup(kind, strlen(kind) - strlen("List"));
+		int result = 0;
+
+		for (const struct json *item = json_first(json_get(object, "items")); item && result == 0;
+		     item = json_next(item))
+			result = read_object(r, item, str_or(json_string(item, "kind"), str_or(item_kind, NULL)));
+		free(item_kind);
+		return result;
+	}
+	if (str_among(kind, NAMES("Deployment", "ReplicaSet", "StatefulSet", "ReplicationController", "Job",
+				  "CronJob")))
+		return read_workload(r, object, kind);
+	if (str_eq(kind, "Pod") && !json_get(object, "status.phase") && !json_get(object, "status.conditions") &&
+	    !json_get(object, "spec.nodeName"))
+		return imagine_pods(r, object, object, 1);
+	for (enum kind known = 0; known < KIND_COUNT; known++) {
+		if (str_eq(kind, kinds[known].kind)) {
+			snapshot_apply(r->snapshot, known, object);
+			r->known++;
+		}
+	}
+	return 0;
+}
+
+static int on_document(void *user, const struct json *document, struct err *err UNUSED)
+{
+	return read_object(user, document, json_string(document, "kind"));
+}
+
+int objects_read_file(struct snapshot *snapshot, const char *path, int *known, struct err *err)
+{
+	struct reader reader = { .snapshot = snapshot, .err = err };
+	struct buf text = { 0 };
+	int result = file_read_text(path, MAX_FILE_BYTES, &text, err);
+
+	if (result == 0 && yaml_each(buf_text(&text), text.length, on_document, &reader, err) < 0)
+		result = err_wrap(err, "%s", path);
+	buf_free(&text);
+	*known += reader.known;
+	return result;
+}

@@ -1,0 +1,284 @@
+#include "kube/watch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/str.h"
+#include "base/units.h"
+#include "net/url.h"
+#include "sys/log.h"
+
+#define PAGE_SIZE 500
+#define PAGE_TIMEOUT_MS (5 * MINUTE_MS)
+#define PAGE_SILENCE_MS MINUTE_MS
+/* etcd stores up to 1.5 MiB, and JSON is longer than what it stores. */
+#define MAX_OBJECT_BYTES (4 * MIB)
+#define LONGEST_GRACE_MS (10 * SECOND_MS)
+#define FIRST_RETRY_MS 200
+#define LONGEST_RETRY_MS (5 * SECOND_MS)
+#define LOOK_FOR_ABSENT_MS (30 * SECOND_MS)
+#define UNFINISHED_PODS "&fieldSelector=status.phase%21%3DSucceeded%2Cstatus.phase%21%3DFailed"
+
+static void resume(void *user);
+
+struct json_stream_options watch_stream_options(bool is_list)
+{
+	return (struct json_stream_options){ .array_key = is_list ? "items" : NULL,
+					     .drop_key = "managedFields",
+					     .max_item_bytes = MAX_OBJECT_BYTES };
+}
+
+bool watch_is_current(const struct watch *watch)
+{
+	return watch->listed && !watch->trouble.kind && now_ms() < watch->current_until_ms;
+}
+
+/* How long past its time the server may leave a watch open before we call it dead. */
+static int64_t grace_ms(const struct watch *watch)
+{
+	return MIN(watch->period_ms + 2 * SECOND_MS, LONGEST_GRACE_MS);
+}
+
+static void close_stream(struct watch *watch)
+{
+	json_stream_free(watch->stream);
+	watch->stream = NULL;
+}
+
+static void note_current(struct watch *watch, int64_t for_ms)
+{
+	bool was_current = watch_is_current(watch);
+
+	watch->listed = true;
+	watch->trouble.kind = ERR_NONE;
+	watch->current_ms = now_ms();
+	watch->current_until_ms = watch->list_only ? INT64_MAX : now_ms() + for_ms;
+	if (!was_current)
+		watch->changed(watch->user, CHANGE_URGENT);
+}
+
+static void note_absent(struct watch *watch)
+{
+	snapshot_begin_list(watch->snapshot, watch->kind);
+	snapshot_end_list(watch->snapshot, watch->kind);
+	watch->absent = true;
+	note_current(watch, DAY_MS);
+	if (!watch->list_only)
+		timer_start(&watch->timer, LOOK_FOR_ABSENT_MS, resume, watch);
+}
+
+static void fail(struct watch *watch, const struct err *err, int64_t retry_after_ms, bool relist)
+{
+	int64_t delay_ms = MIN((int64_t)FIRST_RETRY_MS << MIN(watch->failures, 10), LONGEST_RETRY_MS);
+
+	close_stream(watch);
+	xstrset(&watch->page, NULL);
+	if (relist)
+		xstrset(&watch->version, NULL);
+	if (watch->optional && (err->kind == ERR_NOT_FOUND || err->kind == ERR_AUTH)) {
+		xstrset(&watch->version, NULL);
+		note_absent(watch);
+		return;
+	}
+	watch->failures++;
+	if (!watch->list_only)
+		timer_start(&watch->timer, MAX(jitter_ms(delay_ms), retry_after_ms), resume, watch);
+	if (watch->absent)
+		return;
+	watch->trouble = *err;
+	err_wrap(&watch->trouble, "cannot read %s", kinds[watch->kind].resource);
+	watch->changed(watch->user, CHANGE_SOME);
+}
+
+static int on_data(void *user, const char *bytes, size_t length, struct err *err)
+{
+	struct watch *watch = user;
+
+	if (json_stream_feed(watch->stream, bytes, length, err) < 0)
+		return -1;
+	if (!watch->stream_error.kind)
+		return 0;
+	*err = watch->stream_error;
+	return -1;
+}
+
+/* The server writes an object's name and namespace first, and neither can hold a quote. */
+static char *find_field(const char *start, const char *opening)
+{
+	const char *value = str_after(strstr(start, opening), opening);
+
+	return value && strchr(value, '"') ? xstrndup(value, strcspn(value, "\"")) : NULL;
+}
+
+static void on_bad_object(void *user, const char *start, size_t length UNUSED, const struct err *err)
+{
+	struct watch *watch = user;
+	char *name = find_field(start, "\"metadata\":{\"name\":\"");
+	char *namespace = kinds[watch->kind].namespaced ? find_field(start, "\"namespace\":\"") : NULL;
+
+	/* A list forgets it if it is gone, and an event has told nothing else. */
+	if (str_after(start, "{\"type\":\"DELETED\"") || (watch->version && !name))
+		err_set(&watch->stream_error, ERR_STALE, "an event could not be read");
+	else
+		snapshot_note_unreadable(watch->snapshot, watch->kind, namespace, name);
+	log_warning("cannot read %s %s%s%s: %s", kinds[watch->kind].kind, str_or(namespace, ""),
+		    namespace ? "/" : "", str_or(name, "of unknown name"), err->text);
+	watch->changed(watch->user, CHANGE_SOME);
+	free(name);
+	free(namespace);
+}
+
+static void on_event(void *user, const struct json *event)
+{
+	struct watch *watch = user;
+	const struct json *object = json_get(event, "object");
+	const char *version = json_string(object, "metadata.resourceVersion");
+	enum change change = CHANGE_NONE;
+
+	if (watch->stream_error.kind)
+		return;
+	if (json_is(event, "type", "ERROR") || !version) {
+		kube_status_error((int)json_int(object, "code", 500), json_string(object, "message"),
+				  &watch->stream_error);
+		return;
+	}
+	if (json_is(event, "type", "DELETED"))
+		change = snapshot_delete(watch->snapshot, watch->kind, object);
+	else if (!json_is(event, "type", "BOOKMARK"))
+		change = snapshot_apply(watch->snapshot, watch->kind, object);
+	xstrset(&watch->version, version);
+	watch->current_ms = now_ms();
+	if (change)
+		watch->changed(watch->user, change);
+}
+
+static void on_watch_open(void *user)
+{
+	struct watch *watch = user;
+
+	note_current(watch, watch->period_ms + grace_ms(watch));
+}
+
+static void on_watch_end(void *user, const struct kube_reply *reply)
+{
+	struct watch *watch = user;
+	int64_t lasted_ms = now_ms() - watch->opened_ms;
+	struct err err;
+
+	if (lasted_ms > SECOND_MS)
+		watch->failures = 0;
+	if (reply->err) {
+		/* After silence only a list shows that the server is alive. */
+		fail(watch, reply->err, reply->retry_after_ms,
+		     watch->stream_error.kind || reply->err->kind == ERR_STALE ||
+			     reply->err->kind == ERR_INVALID || lasted_ms > watch->period_ms);
+	} else if (json_stream_end(watch->stream, NULL, &err) < 0) {
+		fail(watch, &err, 0, false);
+	} else if (lasted_ms < SECOND_MS / 2) {
+		err_set(&err, ERR_RETRY, "the server ended the watch at once");
+		fail(watch, &err, 0, watch->failures > 2);
+	} else {
+		close_stream(watch);
+		note_current(watch, grace_ms(watch));
+		resume(watch);
+	}
+}
+
+static void on_listed_object(void *user, const struct json *object)
+{
+	struct watch *watch = user;
+
+	snapshot_apply(watch->snapshot, watch->kind, object);
+}
+
+static void on_page(void *user, const struct kube_reply *reply)
+{
+	struct watch *watch = user;
+	const struct json *envelope = NULL;
+	const char *version;
+	struct err err;
+
+	if (reply->err || json_stream_end(watch->stream, &envelope, &err) < 0) {
+		fail(watch, reply->err ? reply->err : &err, reply->retry_after_ms, true);
+		return;
+	}
+	version = json_string(envelope, "metadata.resourceVersion");
+	if (str_empty(version)) {
+		err_set(&err, ERR_INVALID, "the reply is not a list of objects");
+		fail(watch, &err, 0, true);
+		return;
+	}
+	xstrset(&watch->page, str_or(json_string(envelope, "metadata.continue"), NULL));
+	if (!watch->page) {
+		xstrset(&watch->version, version);
+		snapshot_end_list(watch->snapshot, watch->kind);
+		watch->absent = false;
+		note_current(watch, grace_ms(watch));
+		watch->changed(watch->user, CHANGE_URGENT);
+	}
+	close_stream(watch);
+	if (watch->page || !watch->list_only)
+		resume(watch);
+}
+
+static const char *prepare_page(struct watch *watch, struct arena *arena, struct kube_request *request)
+{
+	request->done = on_page;
+	request->timeout_ms = PAGE_TIMEOUT_MS;
+	request->silence_ms = watch->list_only ? LONGEST_GRACE_MS * 2 : PAGE_SILENCE_MS;
+	if (watch->page)
+		return url_format(arena, "limit=%d&continue=%s", PAGE_SIZE, watch->page);
+	snapshot_begin_list(watch->snapshot, watch->kind);
+	return url_format(arena, "limit=%d", PAGE_SIZE);
+}
+
+static const char *prepare_watch(struct watch *watch, struct arena *arena, struct kube_request *request)
+{
+	int64_t seconds = jitter_ms(watch->period_ms) / SECOND_MS;
+
+	request->done = on_watch_end;
+	request->on_accepted = on_watch_open;
+	request->timeout_ms = watch->period_ms + grace_ms(watch);
+	watch->opened_ms = now_ms();
+	return url_format(arena, "watch=true&allowWatchBookmarks=true&resourceVersion=%s&timeoutSeconds=%d",
+			  watch->version, (int)MAX(seconds, 1));
+}
+
+static void resume(void *user)
+{
+	struct watch *watch = user;
+	struct kube_request request = { .on_data = on_data, .user = watch };
+	struct json_stream_options options = watch_stream_options(!watch->version);
+	struct arena arena = { 0 };
+	const char *query = watch->version ? prepare_watch(watch, &arena, &request) :
+					     prepare_page(watch, &arena, &request);
+
+	options.on_item = watch->version ? on_event : on_listed_object;
+	options.on_bad_item = on_bad_object;
+	options.user = watch;
+	watch->stream = json_stream_new(&options);
+	watch->stream_error.kind = ERR_NONE;
+	request.path = arena_printf(&arena, "%s?%s%s", kube_path(&arena, watch->kind), query,
+				    watch->kind == KIND_POD ? UNFINISHED_PODS : "");
+	kube_send(watch->kube, &request);
+	arena_free(&arena);
+}
+
+void watch_start(struct watch *watch)
+{
+	if (!watch->started)
+		resume(watch);
+	watch->started = true;
+}
+
+void watch_stop(struct watch *watch)
+{
+	if (!watch->started)
+		return;
+	kube_cancel(watch->kube, watch);
+	timer_stop(&watch->timer);
+	close_stream(watch);
+	xstrset(&watch->version, NULL);
+	xstrset(&watch->page, NULL);
+	watch->started = false;
+}

@@ -1,0 +1,40 @@
+/* watch.h - keeps one kind of object current in a snapshot: a paged list, then a watch. */
+#pragma once
+
+#include "base/json_stream.h"
+#include "kube/client.h"
+#include "model/snapshot.h"
+#include "sys/loop.h"
+
+struct watch {
+	/* Filled in by the owner. */
+	struct kube *kube;
+	struct snapshot *snapshot;
+	enum kind kind;
+	bool optional;	/* if it cannot be had, there are none */
+	bool list_only; /* for a command that looks once */
+	int64_t period_ms;
+	void (*changed)(void *user, enum change change);
+	void *user;
+
+	bool started;
+	bool listed;	    /* whole, at least once */
+	bool absent;	    /* an optional kind that the server lacks or forbids */
+	struct err trouble; /* why the snapshot may be behind */
+	int64_t current_ms; /* when it was last known to be current */
+	int64_t current_until_ms;
+
+	char *version, *page;
+	struct json_stream *stream;
+	struct err stream_error;
+	struct timer timer;
+	int64_t opened_ms;
+	int failures;
+};
+
+void watch_start(struct watch *watch);
+void watch_stop(struct watch *watch);
+bool watch_is_current(const struct watch *watch);
+
+/* Options for reading API objects one at a time. The caller adds the callbacks. */
+struct json_stream_options watch_stream_options(bool is_list);
