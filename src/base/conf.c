@@ -14,6 +14,7 @@
 void conf_error(struct conf *conf, int line, const char *format, ...)
 {
 	struct buf text = { 0 };
+	struct conf_mistake *place;
 	va_list args;
 
 	if (conf->errors.count >= MAX_ERRORS)
@@ -25,7 +26,10 @@ void conf_error(struct conf *conf, int line, const char *format, ...)
 	va_start(args, format);
 	buf_vprintf(&text, format, args);
 	va_end(args);
-	*VEC_ADD_IN(conf->arena, &conf->errors) = buf_finish(&text, conf->arena);
+	place = VEC_ADD_IN(conf->arena, &conf->errors);
+	for (; place > conf->errors.items && place[-1].line > line; place--)
+		*place = place[-1];
+	*place = (struct conf_mistake){ line, buf_finish(&text, conf->arena) };
 }
 
 const struct conf_entry *conf_find(const struct conf_section *section, const char *key)

@@ -25,6 +25,11 @@ struct conf_section {
 	VEC(struct conf_entry) entries;
 };
 
+struct conf_mistake {
+	int line;
+	const char *text; /* "path:line: cause" */
+};
+
 /* The caller fills in the first four members. Everything parsed lives in the arena. */
 struct conf {
 	struct arena *arena;
@@ -32,7 +37,7 @@ struct conf {
 	const char *folder; /* where relative paths start */
 	const char *(*getenv)(const char *name);
 	VEC(struct conf_section) sections;
-	struct strings errors; /* each "path:line: cause" */
+	VEC(struct conf_mistake) errors; /* in order of line */
 };
 
 /* Stores what `text` means in `field`. The error says what is allowed. */

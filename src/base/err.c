@@ -37,7 +37,7 @@ const char *err_kind_name(enum err_kind kind)
 		[ERR_QUOTA] = "quota",	       [ERR_STOCK] = "stock",
 		[ERR_AUTH] = "auth",	       [ERR_CONFIG] = "config",
 		[ERR_STALE] = "stale",	       [ERR_NOT_FOUND] = "not-found",
-		[ERR_INVALID] = "invalid",
+		[ERR_INVALID] = "invalid", [ERR_TIMEOUT] = "timeout",
 	};
 
 	return names[kind];

@@ -16,6 +16,13 @@ bool str_eq_nocase(const char *a, const char *b)
 	return a == b || (a && b && strcasecmp(a, b) == 0);
 }
 
+bool str_same_host(const char *a, const char *b)
+{
+	size_t length = a && b ? strcspn(a, ".") : 0;
+
+	return length && length == strcspn(b, ".") && strncasecmp(a, b, length) == 0;
+}
+
 bool str_empty(const char *text)
 {
 	return !text || !*text;

@@ -8,6 +8,7 @@
 
 bool str_eq(const char *a, const char *b);
 bool str_eq_nocase(const char *a, const char *b);
+bool str_same_host(const char *a, const char *b); /* up to the first dot; never for NULL */
 bool str_empty(const char *text); /* NULL or "" */
 bool str_has(const char *text, const char *part);
 bool str_ends(const char *text, const char *suffix);

@@ -48,6 +48,8 @@ static bool is_another_machine(const struct node *node, const struct machine *ma
 
 static bool is_older(const struct node *node, const struct machine *machine, int64_t offset_ms)
 {
+	if (machine->ours && node->first_seen_ms <= machine->born_ms)
+		return true;
 	return node->is.created_unix_ms && machine->born_ms &&
 	       node->is.created_unix_ms < machine->born_ms + offset_ms - CLOCK_SKEW_MS;
 }
@@ -91,13 +93,16 @@ static void match_by_likeness(struct directory *directory, struct machine *machi
 }
 
 void match_nodes(struct snapshot *snapshot, struct group *const *groups, size_t group_count,
-		 int64_t clock_offset_ms)
+		 int64_t now_ms, int64_t clock_offset_ms)
 {
 	struct directory directory = { 0 };
 	VEC(struct machine *) unmatched = { 0 };
 
-	MAP_EACH(struct node, node, &snapshot->nodes)
+	MAP_EACH(struct node, node, &snapshot->nodes) {
 		node->machine = NULL;
+		if (node->exists && !node->first_seen_ms)
+			node->first_seen_ms = now_ms;
+	}
 	for (size_t i = 0; i < group_count; i++) {
 		VEC_EACH(each, &groups[i]->machines) {
 			struct machine *machine = *each;
@@ -116,6 +121,11 @@ void match_nodes(struct snapshot *snapshot, struct group *const *groups, size_t 
 
 		join(*machine, look_up(&directory.by_provider_id, id));
 	}
+	/* Two machines cannot register under one name, so the whole name is proof. */
+	VEC_EACH(machine, &unmatched) {
+		if (!(*machine)->node)
+			join(*machine, snapshot_node(snapshot, (*machine)->name));
+	}
 	VEC_EACH(machine, &unmatched)
 		match_by_likeness(&directory, *machine, clock_offset_ms);
 	VEC_FREE(&unmatched);
@@ -125,6 +135,12 @@ void match_nodes(struct snapshot *snapshot, struct group *const *groups, size_t 
 	arena_free(&directory.arena);
 }
 
+static bool looks_like(const struct node *node, const struct machine *machine)
+{
+	return strings_have(&node->is.addresses, machine->address) ||
+	       str_same_host(machine->name, node->name);
+}
+
 const struct node *match_doubt(const struct snapshot *snapshot, const struct machine *machine,
 			       int64_t clock_offset_ms)
 {
@@ -132,7 +148,8 @@ const struct node *match_doubt(const struct snapshot *snapshot, const struct mac
 
 	MAP_EACH(const struct node, node, &snapshot->nodes) {
 		if (!node->exists || node->machine || node_is(node, NODE_VIRTUAL) ||
-		    is_another_machine(node, machine) || is_older(node, machine, clock_offset_ms))
+		    is_another_machine(node, machine) ||
+		    (is_older(node, machine, clock_offset_ms) && !looks_like(node, machine)))
 			continue;
 		/* A dead node with nothing on it is not working, whoever it is. */
 		if ((node_is(node, NODE_READY) || node->pods) &&

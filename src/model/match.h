@@ -9,7 +9,7 @@
  * Unix time less the machines' own.
  */
 void match_nodes(struct snapshot *snapshot, struct group *const *groups, size_t group_count,
-		 int64_t clock_offset_ms);
+		 int64_t now_ms, int64_t clock_offset_ms);
 /* For a machine with no node: an unmatched one that may be it all the same, or NULL. */
 const struct node *match_doubt(const struct snapshot *snapshot, const struct machine *machine,
 			       int64_t clock_offset_ms);

@@ -37,7 +37,9 @@ struct node {
 	bool listed; /* by the list in progress, or since */
 	struct node_facts is;
 	struct pod *pods;
-	struct machine *machine; /* set by matching; NULL if it belongs to no group */
+	/* Set by matching. */
+	struct machine *machine; /* NULL if it belongs to no group */
+	int64_t first_seen_ms;
 };
 
 void node_facts_read(struct node_facts *facts, const struct json *object);

@@ -92,6 +92,7 @@ static void remove_node(struct snapshot *s, struct node *node)
 	node_facts_free(&node->is);
 	node->exists = false;
 	node->machine = NULL;
+	node->first_seen_ms = 0;
 	s->node_changes++;
 	drop_node_if_unused(s, node);
 }

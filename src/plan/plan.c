@@ -77,7 +77,7 @@ static void serve_pods(struct planner *p)
 	singles = sets_serve_gangs(p, &all);
 	pack_demands(p, &singles, SEAT_BOUGHT);
 	removals_yield(p, &singles);
-	p->cause = "pending pods";
+	p->cause = CAUSE_PENDING_PODS;
 	if (!p->rescued)
 		scale_up_serve(p, &singles, INT64_MIN);
 	explain_demands(p, &all);

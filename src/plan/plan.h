@@ -8,6 +8,7 @@
 #include "model/snapshot.h"
 
 #define NO_CLUSTER SIZE_MAX
+#define CAUSE_PENDING_PODS "pending pods"
 
 struct plan_cluster {
 	const char *name;

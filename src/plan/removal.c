@@ -1,7 +1,4 @@
 /* What holds for any removal: the bars, the delays, and drains that are already under way. */
-#include <string.h>
-#include <strings.h>
-
 #include "base/str.h"
 #include "plan/planner.h"
 
@@ -12,18 +9,11 @@ static bool same_id(const char *ours, const char *theirs)
 	return !str_empty(ours) && str_eq_nocase(ours, theirs);
 }
 
-static bool same_host(const char *a, const char *b)
-{
-	size_t length = a ? strcspn(a, ".") : 0;
-
-	return length && length == strcspn(b, ".") && strncasecmp(a, b, length) == 0;
-}
-
 const char *plan_node_protection(const struct plan_host *host, const struct node *node)
 {
 	if (node_is(node, NODE_CONTROL_PLANE))
 		return "it is a control-plane node";
-	if (same_id(host->node_name, node->name) || same_host(host->host_name, node->name) ||
+	if (same_id(host->node_name, node->name) || str_same_host(host->host_name, node->name) ||
 	    same_id(host->boot_id, node->is.boot_id))
 		return "burstd itself runs on it";
 	if (node_is(node, NODE_SCALE_DOWN_DISABLED))

@@ -24,7 +24,8 @@ static void take_step(void *user)
 {
 	struct op *op = user;
 
-	op->next(op);
+	if (!op->provider->is_halted)
+		op->next(op);
 }
 
 static void admit_waiting(struct provider *provider)

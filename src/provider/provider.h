@@ -60,6 +60,7 @@ struct subject {
 struct provider {
 	const struct provider_type *type;
 	const char *name;
+	const char *type_name;
 	void *state; /* the type's own; its keys are parsed into it */
 
 	const char *api_url, *ca_file;
@@ -68,8 +69,11 @@ struct provider {
 	const char *discover; /* tags, in cluster-autoscaler's form */
 	const char *discover_cluster;
 
+	const char *mistake; /* in its section, for a command that can do without it */
+
 	struct tls_config *tls;
 	VEC(struct op *) ops; /* in order of arrival */
+	bool is_halted;	      /* the daemon is stopping: no operation takes another step */
 	int64_t next_start_ms;
 	int64_t quiet_until_ms; /* after being throttled */
 	int64_t credentials_until_ms;
@@ -138,6 +142,7 @@ struct op {
 
 	/* What is answered. */
 	struct shape shape;
+	const char *warning; /* about the group, from describe */
 	struct listing listing;
 	VEC(struct discovered) discovered;
 	int64_t retry_after_ms;

@@ -1,0 +1,156 @@
+/* What plan, why and check share: one look, one plan. */
+#include "cli/cli.h"
+#include "kube/objects.h"
+
+struct config *load_config(const char *path, enum config_use use)
+{
+	struct config *config = config_load(path, use);
+
+	if (!config->conf.errors.count)
+		return config;
+	config_log_errors(config);
+	config_free(config);
+	return NULL;
+}
+
+int chosen_cluster(const struct ctl *ctl, const struct arguments *arguments)
+{
+	for (size_t i = 0; i < ctl->clusters.count; i++) {
+		if (!arguments->cluster || str_eq(arguments->cluster, ctl->clusters.items[i]->settings->name))
+			return (int)i;
+	}
+	log_error("%s has no [cluster %s]", arguments->config, arguments->cluster);
+	return -1;
+}
+
+/* With no provider to ask, a node is a group's if a label names its pool, or it has the group's labels. */
+static bool seems_to_belong(const struct node *node, const struct group *group)
+{
+	bool has_all = group->declared.labels.count > 0;
+
+	LABELS_EACH(label, node->is.labels) {
+		if ((str_has(label.key, "pool") || str_has(label.key, "group")) && str_eq(label.value, group->pool))
+			return true;
+	}
+	VEC_EACH(label, &group->declared.labels)
+		has_all &= str_eq(labels_get(node->is.labels, label->key), label->value);
+	return has_all;
+}
+
+static void guess_power(struct cluster *cluster, struct map *taken)
+{
+	VEC_EACH(fleet, &cluster->ctl->fleets) {
+		VEC_EACH(machine, &(*fleet)->group->machines) {
+			const struct node *node = (*fleet)->cluster == cluster ?
+							  snapshot_node(&cluster->snapshot, (*machine)->name) :
+							  NULL;
+
+			if (!node_is(node, NODE_READY) || node_is(node, NODE_MARKED_ASLEEP))
+				(*machine)->state = MACHINE_ASLEEP;
+			map_put(taken, (*machine)->name, *machine);
+		}
+	}
+}
+
+static void guess_machines(struct cluster *cluster)
+{
+	struct map taken = { 0 };
+
+	guess_power(cluster, &taken);
+	VEC_EACH(each, &cluster->ctl->fleets) {
+		struct fleet *fleet = *each;
+
+		if (fleet->cluster != cluster || fleet->group->style == GROUP_INVENTORY)
+			continue;
+		MAP_EACH(const struct node, node, &cluster->snapshot.nodes) {
+			struct machine *machine;
+
+			if (!node->exists || map_get(&taken, node->name) || !seems_to_belong(node, fleet->group))
+				continue;
+			machine = machine_new(fleet, MACHINE_STARTING);
+			machine->id = xstrdup(node->name);
+			machine->name = xstrdup(node->name);
+			map_put(&taken, node->name, machine);
+		}
+	}
+	map_free(&taken);
+}
+
+static int read_files(struct ctl *ctl, const struct arguments *arguments)
+{
+	int index = chosen_cluster(ctl, arguments);
+	struct err err;
+	int known = 0;
+
+	if (index < 0)
+		return EXIT_MISUSE;
+	VEC_EACH(path, &arguments->files) {
+		if (objects_read_file(&ctl->clusters.items[index]->snapshot, *path, &known, &err) < 0) {
+			log_error("%s", err.text);
+			return EXIT_MISUSE;
+		}
+	}
+	if (arguments->files.count && !known)
+		log_warning("the objects given include no pod, workload or node");
+	if (ctl->is_offline)
+		guess_machines(ctl->clusters.items[index]);
+	return 0;
+}
+
+static void skip_plan(struct ctl *ctl UNUSED, const struct plan *plan UNUSED)
+{
+}
+
+int plan_once(struct ctl *ctl, const struct arguments *arguments)
+{
+	void (*show)(struct ctl *, const struct plan *) = ctl->show;
+	struct config *config;
+	int status;
+
+	ctl->is_offline = arguments->files.count && !arguments->live;
+	config = load_config(arguments->config, CONFIG_NO_PROVIDERS);
+	if (!config)
+		return EXIT_MISUSE;
+	ctl_start(ctl, config, MODE_ONCE);
+	/* The files go on top of the live objects, so those are listed first. */
+	if (arguments->files.count && arguments->live) {
+		ctl->show = skip_plan;
+		loop_run();
+		ctl->show = show;
+		ctl->is_stopping = false;
+		ctl_tick_in(ctl, 0);
+	}
+	status = read_files(ctl, arguments);
+	if (status == 0)
+		loop_run();
+	ctl_free(ctl);
+	http_close_idle();
+	return status;
+}
+
+void write_pod_verdict(struct json_writer *w, const struct ctl *ctl, const struct pod_verdict *verdict)
+{
+	jw_string(w, "cluster", ctl->clusters.items[verdict->cluster]->settings->name);
+	jw_printf(w, "pod", "%s/%s", verdict->pod->namespace, verdict->pod->name);
+	jw_string(w, "outcome", pod_outcome_names[verdict->outcome]);
+	jw_string(w, "reason", verdict->text);
+	jw_optional(w, "group", verdict->group ? verdict->group->name : NULL);
+	if (!verdict->reasons)
+		return;
+	jw_object(w, "groups");
+	for (size_t i = 0; i < ctl->fleets.count; i++)
+		jw_string(w, ctl->fleets.items[i]->group->name, verdict->reasons[i]);
+	jw_object_end(w);
+}
+
+void print_group_reasons(const struct ctl *ctl, const struct pod_verdict *verdict)
+{
+	struct text_table table = { 0 };
+
+	for (size_t i = 0; verdict->reasons && i < ctl->fleets.count; i++) {
+		table_row(&table);
+		table_cell(&table, "    %s:", ctl->fleets.items[i]->group->name);
+		table_cell(&table, "%s", verdict->reasons[i]);
+	}
+	table_print(&table);
+}

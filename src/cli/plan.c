@@ -1,0 +1,195 @@
+/* burstd plan */
+#include <string.h>
+
+#include "cli/cli.h"
+
+#define MAX_NAMED 20
+
+struct view {
+	bool json;
+	int status;
+};
+
+static void write_order(struct json_writer *w, const struct order *order)
+{
+	jw_object(w, NULL);
+	jw_string(w, "group", order->group->name);
+	jw_int(w, "count", order->count);
+	jw_int(w, "pods", order->pods);
+	jw_string(w, "cause", order->cause);
+	jw_string(w, "cost_per_hour", money_text(order->group->cost_per_hour * order->count).text);
+	jw_array(w, "machines");
+	VEC_EACH(machine, &order->wake)
+		jw_string(w, NULL, (*machine)->name);
+	jw_array_end(w);
+	jw_object_end(w);
+}
+
+static int64_t cost_after(const struct plan *plan)
+{
+	int64_t cost = plan->totals[TOTAL_COST];
+
+	VEC_EACH(order, &plan->orders)
+		cost += order->group->cost_per_hour * order->count;
+	return cost;
+}
+
+static void show_json(const struct ctl *ctl, const struct plan *plan, const struct strings *problems)
+{
+	struct json_writer w = { .pretty = true };
+
+	jw_object(&w, NULL);
+	jw_int(&w, "version", 1);
+	jw_strings(&w, "problems", problems);
+	jw_array(&w, "orders");
+	VEC_EACH(order, &plan->orders)
+		write_order(&w, order);
+	jw_array_end(&w);
+	jw_array(&w, "pods");
+	VEC_EACH(verdict, &plan->pods) {
+		jw_object(&w, NULL);
+		write_pod_verdict(&w, ctl, verdict);
+		jw_object_end(&w);
+	}
+	jw_array_end(&w);
+	jw_array(&w, "nodes");
+	VEC_EACH(verdict, &plan->nodes) {
+		jw_object(&w, NULL);
+		jw_string(&w, "node", machine_label(verdict->machine));
+		jw_string(&w, "group", verdict->machine->group->name);
+		jw_string(&w, "outcome", node_outcome_names[verdict->outcome]);
+		jw_string(&w, "reason", verdict->text);
+		jw_object_end(&w);
+	}
+	jw_array_end(&w);
+	jw_string(&w, "cost_per_hour", money_text(plan->totals[TOTAL_COST]).text);
+	jw_string(&w, "cost_per_hour_after", money_text(cost_after(plan)).text);
+	jw_object_end(&w);
+	print_json(&w);
+}
+
+static void show_orders(const struct plan *plan)
+{
+	struct text_table table = { 0 };
+
+	print_line(plan->orders.count ? "Scale up" : "Nothing to order.");
+	VEC_EACH(order, &plan->orders) {
+		struct buf what = { 0 };
+
+		VEC_EACH(machine, &order->wake)
+			buf_printf(&what, "%s%s", what.length ? ", " : "wake ", (*machine)->name);
+		if (!order->wake.count)
+			shape_summary(&what, &order->group->expected);
+		table_row(&table);
+		table_cell(&table, "  %s", order->group->name);
+		table_cell(&table, "+%d", order->count);
+		if (str_eq(order->cause, CAUSE_PENDING_PODS))
+			table_cell(&table, "for %d pending pod%s", order->pods, str_plural(order->pods));
+		else
+			table_cell(&table, "for %s", order->cause);
+		table_cell(&table, "(%s)", buf_text(&what));
+		buf_free(&what);
+	}
+	table_print(&table);
+}
+
+static bool read_alike(const struct pod_verdict *a, const struct pod_verdict *b)
+{
+	return a->reasons == b->reasons && str_eq(a->text, b->text);
+}
+
+static int by_outcome(const void *a, const void *b)
+{
+	const struct pod_verdict *first = a;
+	const struct pod_verdict *second = b;
+	int order = COMPARE(second->outcome, first->outcome);
+
+	if (!order)
+		order = strcmp(first->text, second->text);
+	if (!order)
+		order = strcmp(first->pod->namespace, second->pod->namespace);
+	return order ? order : strcmp(first->pod->name, second->pod->name);
+}
+
+static void show_pods(const struct ctl *ctl, const struct plan *plan)
+{
+	const struct pod_verdict *end = plan->pods.items + plan->pods.count;
+
+	print_line("%s", "");
+	print_line("Pods");
+	for (const struct pod_verdict *verdict = plan->pods.items; verdict < end;) {
+		const struct pod_verdict *first = verdict;
+		const struct pod *pod = first->pod;
+
+		while (verdict < end && read_alike(first, verdict))
+			verdict++;
+		if (verdict - first > 1)
+			print_line("  %s/%s and %d more: %s", pod->namespace, pod->name, (int)(verdict - first - 1), first->text);
+		else
+			print_line("  %s/%s: %s", pod->namespace, pod->name, first->text);
+		print_group_reasons(ctl, first);
+	}
+}
+
+static void show_nodes(const struct plan *plan)
+{
+	struct text_table table = { 0 };
+	int kept = 0;
+
+	print_line("%s", "");
+	print_line("Nodes");
+	VEC_EACH(verdict, &plan->nodes) {
+		if (verdict->outcome == NODE_KEPT && ++kept > MAX_NAMED)
+			continue;
+		table_row(&table);
+		table_cell(&table, "  %s", machine_label(verdict->machine));
+		table_cell(&table, "%s", verdict->outcome == NODE_REMOVED ? "remove" : node_outcome_names[verdict->outcome]);
+		table_cell(&table, "%s", verdict->text);
+	}
+	table_print(&table);
+	if (kept > MAX_NAMED)
+		print_line("  and %d more that are kept; --json lists them all", kept - MAX_NAMED);
+}
+
+static void show_text(const struct ctl *ctl, const struct plan *plan)
+{
+	int64_t limit = ctl->settings->policy.limits[TOTAL_COST].most;
+
+	show_orders(plan);
+	if (plan->pods.count)
+		show_pods(ctl, plan);
+	if (plan->nodes.count)
+		show_nodes(plan);
+	if (!cost_after(plan) && limit == INT64_MAX)
+		return;
+	print_line("%s", "");
+	print_line("Cost per hour: %s now, %s after the orders%s%s", money_text(plan->totals[TOTAL_COST]).text,
+		   money_text(cost_after(plan)).text, limit == INT64_MAX ? "" : ", of at most ",
+		   limit == INT64_MAX ? "" : money_text(limit).text);
+}
+
+static void show(struct ctl *ctl, const struct plan *plan)
+{
+	struct view *view = ctl->user;
+	struct arena arena = { 0 };
+	struct strings problems = { 0 };
+
+	status_list_problems(ctl, &arena, &problems);
+	VEC_SORT(&plan->pods, by_outcome);
+	if (view->json)
+		show_json(ctl, plan, &problems);
+	else
+		show_text(ctl, plan);
+	/* Each was reported as it came. A plan made without a cluster or a group may be wrong. */
+	view->status = problems.count ? EXIT_FAILED : 0;
+	arena_free(&arena);
+}
+
+int command_plan(const struct arguments *arguments)
+{
+	struct view view = { .json = arguments->json };
+	struct ctl ctl = { .show = show, .user = &view };
+	int status = plan_once(&ctl, arguments);
+
+	return status ? status : view.status;
+}

@@ -1,0 +1,168 @@
+/* burstd run: the process around the daemon. */
+#include <signal.h>
+#include <stdio.h>
+
+#include "cli/cli.h"
+#include "net/server.h"
+#include "sys/file.h"
+#include "sys/os.h"
+
+#define LONGEST_GOODBYE_MS 500
+
+struct process {
+	struct ctl ctl;
+	const char *config_path;
+	struct server *server;
+	char *address;
+	char identity[320];
+	struct timer watchdog, goodbye;
+	int64_t watchdog_ms;
+	bool gave_up_waiting;
+};
+
+/*
+ * The same after a restart, so that the lease is taken back at once; but a second process with the
+ * same state folder, which the lock gives away, must wait like any standby.
+ */
+static void choose_identity(struct process *process, const struct settings *settings, enum mode mode)
+{
+	const char *folder = str_or(settings->state_dir, process->config_path);
+	uint64_t hash = str_stable_hash(str_stable_hash(1, os_machine_id()), folder);
+	struct buf lock = { 0 };
+
+	buf_printf(&lock, "%s/lock", folder);
+	if (mode == MODE_RUN && settings->state_dir && !file_claim(lock.data)) {
+		log_warning("another burstd is using %s; give each its own state-dir", folder);
+		os_random(&hash, sizeof(hash));
+	}
+	buf_free(&lock);
+	snprintf(process->identity, sizeof(process->identity), "%s-%08x", os_hostname(), (unsigned)(hash >> 32));
+	process->ctl.identity = process->identity;
+}
+
+static int listen_on(struct process *process, const char *address, struct err *err)
+{
+	struct server *server = NULL;
+
+	if (str_eq(address, process->address))
+		return 0;
+	if (address && !(server = server_open(address, metrics_answer, &process->ctl, err)))
+		return -1;
+	server_close(process->server);
+	process->server = server;
+	xstrset(&process->address, address);
+	return 0;
+}
+
+static void reload(void *user)
+{
+	struct process *process = user;
+	struct ctl *ctl = &process->ctl;
+	struct config *config;
+	struct err err = { 0 };
+
+	if (ctl->is_stopping)
+		return;
+	os_notify("RELOADING=1");
+	config = config_load(process->config_path, CONFIG_WHOLE);
+	config_log_errors(config);
+	if (config->conf.errors.count)
+		err_set(&err, ERR_CONFIG, "%s", config->conf.errors.items[0].text);
+	if (err.kind || listen_on(process, config->settings.address, &err) < 0) {
+		err_wrap(&err, "not reloaded, so the earlier configuration is still in use");
+		log_error("%s", err.text);
+		config_free(config);
+		ctl_tick_in(ctl, 0);
+	} else {
+		log_configure(config->settings.log_level, config->settings.log_format);
+		ctl_reload(ctl, config);
+		log_info("reloaded %s", process->config_path);
+	}
+	xstrset(&ctl->reload_error, err.kind ? err.text : NULL);
+	os_notify("READY=1");
+}
+
+static void stop(void *user UNUSED)
+{
+	loop_stop();
+}
+
+static void feed_watchdog(void *user)
+{
+	struct process *process = user;
+
+	os_notify("WATCHDOG=1");
+	timer_start(&process->watchdog, process->watchdog_ms, feed_watchdog, process);
+}
+
+static void start_watchdog(struct process *process)
+{
+	int64_t microseconds;
+
+	if (str_to_int(os_getenv("WATCHDOG_USEC"), &microseconds) && microseconds > 0) {
+		process->watchdog_ms = MAX(microseconds / 1000 / 3, 1);
+		feed_watchdog(process);
+	}
+}
+
+static void give_up_waiting(void *user)
+{
+	((struct process *)user)->gave_up_waiting = true;
+	loop_stop();
+}
+
+/* Whatever is under way is in the saved state, and is taken up again as after a crash. */
+static void say_goodbye(struct process *process)
+{
+	struct ctl *ctl = &process->ctl;
+
+	os_notify("STOPPING=1");
+	log_info("stopping");
+	ctl->is_stopping = true;
+	state_save(ctl);
+	VEC_EACH(provider, &ctl->config->providers)
+		(*provider)->is_halted = true;
+	VEC_EACH(cluster, &ctl->clusters)
+		lease_release(&(*cluster)->lease);
+	timer_start(&process->goodbye, LONGEST_GOODBYE_MS, give_up_waiting, process);
+	VEC_EACH(cluster, &ctl->clusters) {
+		while ((*cluster)->lease.releasing && !process->gave_up_waiting)
+			loop_run();
+	}
+	timer_stop(&process->goodbye);
+	timer_stop(&process->watchdog);
+}
+
+int command_run(const struct arguments *arguments)
+{
+	static struct process process;
+	struct config *config = load_config(arguments->config, CONFIG_WHOLE);
+	enum mode mode = arguments->dry_run ? MODE_DRY_RUN : MODE_RUN;
+	struct err err;
+
+	if (!config)
+		return EXIT_MISUSE;
+	process.config_path = arguments->config;
+	if (listen_on(&process, config->settings.address, &err) < 0) {
+		log_error("%s", err.text);
+		config_free(config);
+		return EXIT_FAILED;
+	}
+	log_configure(config->settings.log_level, config->settings.log_format);
+	log_info("burstd " BURSTD_VERSION " is starting with %s%s", arguments->config,
+		 arguments->dry_run ? ", as a dry run: it changes nothing" : "");
+	loop_signal(SIGTERM, stop, NULL);
+	loop_signal(SIGINT, stop, NULL);
+	loop_signal(SIGHUP, reload, &process);
+	choose_identity(&process, &config->settings, mode);
+	ctl_start(&process.ctl, config, mode);
+	/* Not only once a cluster answers: at boot it may be this host's own, and still starting. */
+	os_notify("READY=1");
+	start_watchdog(&process);
+	loop_run();
+	say_goodbye(&process);
+	listen_on(&process, NULL, &err);
+	ctl_free(&process.ctl);
+	http_close_idle();
+	return 0;
+}

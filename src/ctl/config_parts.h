@@ -1,0 +1,10 @@
+/* config_parts.h - what the two halves of reading the configuration share. */
+#pragma once
+
+#include "ctl/config.h"
+
+bool section_is(const struct conf_section *section, const char *kind); /* and has a name */
+/* The index, among the sections of its kind, of the one that `key` names; or -1, reported. */
+int config_resolve(struct config *config, const struct conf_section *section, const char *key,
+		   const char *kind, const char *name);
+void config_read_groups(struct config *config, enum config_use use);
