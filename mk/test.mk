@@ -1,12 +1,32 @@
-# Running the tests.
+# Running the tests. docs/testing.md describes each target.
+
+JOBS ?= $(shell nproc 2>/dev/null || echo 2)
+# The tests mostly wait, so there are more workers than cores.
+WORKERS ?= 4
+SEEDS ?= 10000
+LAB := PYTHONPATH=test $(PYTHON)
 
 # `make unit T=json` links only the files with "json" in their name, if there are any.
 UNIT_MATCHES := $(foreach name,$(UNIT_SOURCES:test/unit/%.c=%),\
 	$(if $(findstring $(T),$(name)),build/san/units/$(name)))
 
-.PHONY: unit pytest
-unit: $(or $(strip $(UNIT_MATCHES)),build/san/unit)
+.PHONY: test unit pytest demo fit-check bench
+test:
+	$(Q)$(MAKE) -j$(JOBS) all san build/san/sim tools
+	$(Q)WORKERS=$(WORKERS) test/run $(PYTHON)
+
+unit: $(if $(T),$(or $(strip $(UNIT_MATCHES)),build/san/unit),build/san/unit)
 	$(Q)status=0; for program in $^; do $$program $(T) || status=1; done; exit $$status
 
-pytest: $(PYTHON_READY)
+pytest: all san tools
 	$(Q)$(PYTHON) -m pytest $(T)
+
+demo:
+	$(Q)$(MAKE) -s -j$(JOBS) all $(DEMO_READY)
+	$(Q)$(LAB) test/demo.py
+
+fit-check: build/san/drivers/fit tools
+	$(Q)FIT_VERDICTS=$(or $(VERDICTS),5000) $(PYTHON) -m pytest -s --timeout=0 test/e2e/test_fit.py
+
+bench: all tools
+	$(Q)$(LAB) -m bench $(T)

@@ -1,0 +1,83 @@
+# All that burstd needs in a cluster that it scales. docs/security.md says what each rule is for.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: burstd
+  namespace: kube-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: burstd
+rules:
+  - apiGroups: [""]
+    resources: [pods, namespaces, persistentvolumeclaims, persistentvolumes, podtemplates]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch, get, patch, delete]
+  - apiGroups: [""]
+    resources: [pods/eviction, events]
+    verbs: [create]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csinodes, csidrivers]
+    verbs: [list, watch]
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [provisioningrequests]
+    verbs: [list, watch, get]
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [provisioningrequests/status]
+    verbs: [patch]
+  - apiGroups: [multicluster.admiralty.io]
+    resources: [clustersummaries]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: burstd
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: burstd}
+subjects:
+  - {kind: ServiceAccount, name: burstd, namespace: kube-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: burstd
+  namespace: kube-system
+rules:
+  # Kubernetes cannot limit "create" to a name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [burstd]
+    verbs: [get, update]
+  # These three are only for priority-configmap and status-configmap.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-priority-expander]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: burstd
+  namespace: kube-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: burstd}
+subjects:
+  - {kind: ServiceAccount, name: burstd, namespace: kube-system}

@@ -1,0 +1,48 @@
+"""Stands between burstd and the real API server, to make it misbehave."""
+
+import http.client
+import threading
+
+from lab.faults import FaultyServer
+from lab.server import HangUp, Reply
+
+
+class ApiProxy(FaultyServer):
+    """Clearing `flowing` holds back the events of every pod watch, and keeps it open."""
+
+    def __init__(self, plane):
+        self.plane = plane
+        self.flowing = threading.Event()
+        self.flowing.set()
+        super().__init__(plane.ca.server().server_context())
+
+    def act(self, request):
+        connection = self.plane.kube.connect()
+        headers = {name: request.headers[name] for name in ("Authorization", "Content-Type") if request.headers[name]}
+        try:
+            connection.request(request.method, request.target, request.body or None, headers)
+            reply = connection.getresponse()
+            if request.query.get("watch") and reply.status == 200:
+                return Reply(200, self._relay(connection, reply, request.path.endswith("/pods")))
+            body = reply.read()
+        except (OSError, http.client.HTTPException) as error:
+            raise HangUp from error
+        connection.close()
+        return Reply(reply.status, body, {"Content-Type": "application/json"})
+
+    def _relay(self, connection, reply, may_stall):
+        try:
+            for line in reply:
+                if may_stall:
+                    self.flowing.wait()
+                yield line
+            if may_stall:
+                self.flowing.wait()
+        except http.client.HTTPException as error:
+            raise HangUp from error
+        finally:
+            connection.close()
+
+    def close(self):
+        super().close()
+        self.flowing.set()
