@@ -48,7 +48,6 @@ struct group_settings {
 	struct strings sizes;
 	int64_t shutdown_timeout_ms;
 	bool forces_off;
-	bool discovered;
 };
 
 struct machine_settings {

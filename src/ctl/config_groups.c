@@ -203,7 +203,7 @@ struct group_settings *config_add_discovered(struct config *config, struct provi
 	struct group *group = &settings->subject.group;
 
 	apply_group_keys(config, &(struct conf_section){ .kind = "group" }, settings);
-	settings->discovered = true;
+	settings->subject.is_discovered = true;
 	group->min = found->min;
 	group->max = found->max;
 	for (size_t i = 0; i < config->clusters.count; i++) {

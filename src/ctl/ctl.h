@@ -57,6 +57,7 @@ struct errand {
 	bool answered; /* its controller has */
 	bool listed;   /* in the list being read */
 	bool unseen;   /* its power cannot be asked */
+	bool is_remnant;
 	bool removed_by_us;
 	const char *verdict; /* the plan's, while the status is written */
 	bool told; /* that a dry run would remove it */

@@ -26,7 +26,7 @@ struct fleet *discovery_adopt(struct ctl *ctl, struct provider *provider, const 
 
 		/* A group that the file lists keeps what the file says. */
 		if (is_same || str_eq(fleet->group->name, found->name))
-			return is_same && fleet->settings->discovered ? fleet : NULL;
+			return is_same && fleet->settings->subject.is_discovered ? fleet : NULL;
 	}
 	if (!provider->discover || ctl->fleets.count >= MAX_GROUPS)
 		return NULL;
@@ -45,7 +45,7 @@ static void use_groups(struct discovery *discovery, const struct op *op)
 	struct ctl *ctl = discovery->ctl;
 
 	VEC_EACH(fleet, &ctl->fleets)
-		(*fleet)->retired |= (*fleet)->provider == discovery->provider && (*fleet)->settings->discovered;
+		(*fleet)->retired |= (*fleet)->provider == discovery->provider && (*fleet)->settings->subject.is_discovered;
 	VEC_EACH(found, &op->discovered) {
 		size_t before = ctl->fleets.count;
 		struct fleet *fleet = discovery_adopt(ctl, discovery->provider, found);

@@ -100,7 +100,8 @@ static int64_t next_beat_ms(int64_t period_ms)
 
 int64_t fleet_poll_ms(const struct fleet *fleet, int64_t changed_ms)
 {
-	int64_t poll_ms = MIN(MAX((now_ms() - changed_ms) / 2, FIRST_POLL_MS), SLOWEST_POLL_MS);
+	int64_t slowest_ms = MAX(fleet->provider->type->slowest_poll_ms, SLOWEST_POLL_MS);
+	int64_t poll_ms = MIN(MAX((now_ms() - changed_ms) / 2, FIRST_POLL_MS), slowest_ms);
 
 	return MIN(poll_ms, fleet->provider->refresh_ms);
 }

@@ -261,6 +261,7 @@ void machine_note_seen(struct machine *machine, const struct instance *instance)
 	keep_text(&machine->provider_id, instance->provider_id);
 	keep_text(&machine->address, instance->address);
 	errand->missed = 0;
+	errand->is_remnant = instance->is_remnant;
 	errand->unseen = instance->state == INSTANCE_UNSEEN;
 	if (instance->state == INSTANCE_DELETING) {
 		note_deleting(machine, NULL);
@@ -270,7 +271,7 @@ void machine_note_seen(struct machine *machine, const struct instance *instance)
 		note_on(machine);
 	}
 	/* "Failed" tells only of the last operation, and can stand on a working node. */
-	if (instance->state == INSTANCE_FAILED && !machine->node_name) {
+	if (instance->state == INSTANCE_FAILED && !machine->node_name && !(instance->is_remnant && errand->op)) {
 		err_set(&err, ERR_STOCK, "%s", str_or(instance->error, "its provider says that it failed"));
 		machine_fail(machine, &err);
 	}
@@ -371,7 +372,7 @@ static void clean_up(struct machine *machine)
 			       machine->group->removal_failed_ms >= machine->born_ms :
 		       !ctl_is_time(fleet->ctl, machine->left_alone_until_ms))
 		return;
-	if (machine->id && !is_metal)
+	if (machine->id && !is_metal && !machine->errand->is_remnant)
 		lookalike = match_doubt(&fleet->cluster->snapshot, machine, fleet->ctl->clock_offset_ms);
 	if (!lookalike) {
 		machine_become(machine, MACHINE_REMOVING);

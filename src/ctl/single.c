@@ -33,7 +33,7 @@ static void on_ordered(void *user, struct op *op, const struct err *err)
 		log_warning("group %s: %s: %s; looking into it", machine->group->name, machine->name, err->text);
 		errand->unsure = true;
 		errand->sent = was_accepted || errand->tries >= MAX_ORDER_TRIES;
-	} else if (err && (!errand->unsure || err->kind == ERR_QUOTA || err->kind == ERR_STOCK)) {
+	} else if (err && (!errand->unsure || err->kind == ERR_QUOTA || err->kind == ERR_STOCK || err->kind == ERR_TIMEOUT)) {
 		if (machine->group->style != GROUP_INVENTORY)
 			fleet_back_off(errand->fleet, err, op->retry_after_ms);
 		machine_fail(machine, err);
@@ -70,6 +70,7 @@ static struct op *begin_request(struct machine *machine, void (*done)(void *user
 	op->name = arena_strdup(&op->arena, machine->name);
 	op->machine = errand->settings;
 	op->force = errand->forced;
+	op->discard = !machine->usable_ms;
 	if (machine->id)
 		*VEC_ADD_IN(&op->arena, &op->ids) = arena_strdup(&op->arena, machine->id);
 	return op;

@@ -143,7 +143,7 @@ static void write_group(const struct ctl *ctl, struct json_writer *w, const stru
 
 	jw_object(w, group->name);
 	jw_string(w, "identity", identity_of(fleet, &arena));
-	if (fleet->settings->discovered) {
+	if (fleet->settings->subject.is_discovered) {
 		jw_string(w, "discovered_by", fleet->provider->name);
 		jw_int(w, "min", group->min);
 		jw_int(w, "max", group->max);

@@ -1,6 +1,7 @@
 /* Operations: their turn, their deadline, their memory and their end. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/str.h"
 #include "base/units.h"
@@ -102,7 +103,8 @@ void op_done(struct op *op)
 
 void op_fail_with(struct op *op, const struct err *err)
 {
-	bool is_verdict = err->kind == ERR_QUOTA || err->kind == ERR_STOCK || err->kind == ERR_CONFIG;
+	bool is_verdict = err->kind == ERR_QUOTA || err->kind == ERR_STOCK || err->kind == ERR_CONFIG ||
+ err->kind == ERR_TIMEOUT;
 
 	op->outcome = *err;
 	secret_scrub(op->outcome.text);
@@ -160,6 +162,12 @@ bool op_list_instance(struct op *op, struct instance instance)
 	return true;
 }
 
+void op_list_power(struct op *op, enum instance_state state)
+{
+	if (op_list_instance(op, (struct instance){ .id = op->name, .state = state }))
+		op_done(op);
+}
+
 bool op_count_is_as_expected(struct op *op, int64_t count)
 {
 	if (count == op->to)
@@ -167,6 +175,29 @@ bool op_count_is_as_expected(struct op *op, int64_t count)
 	else if (count != op->from)
 		op_fail(op, ERR_STALE, "its count is %d, not the %d that was last seen", (int)count, op->from);
 	return count == op->from && count != op->to;
+}
+
+bool op_wants_tags(struct op *op, const void *tags, const char *(*value_of)(const void *tags, const char *key))
+{
+	const char *text = op->provider->discover;
+	const char *bare = str_or(str_after(text, "asg:tag="), str_or(str_after(text, "label:"), text));
+	struct strings wanted = str_split(&op->arena, bare, ',');
+
+	VEC_EACH(item, &wanted) {
+		char *value = (char *)*item;
+		const char *found = value_of(tags, str_trim(strsep(&value, "=")));
+
+		if (!found || (value && !str_eq(found, str_trim(value))))
+			return false;
+	}
+	return wanted.count > 0;
+}
+
+void op_discovered(struct op *op, const char *name, int64_t min, int64_t max)
+{
+	if (!str_empty(name) && min >= 0 && min <= max)
+		*VEC_ADD_IN(&op->arena, &op->discovered) =
+			(struct discovered){ arena_strdup(&op->arena, name), (int)MIN(min, MAX_INSTANCES), (int)MIN(max, MAX_INSTANCES) };
 }
 
 const char *op_printf(struct op *op, const char *format, ...)

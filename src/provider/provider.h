@@ -32,6 +32,7 @@ struct instance {
 	enum instance_state state;
 	const char *error;
 	int64_t created_unix_ms;
+	bool is_remnant; /* only a part is left, so it cannot be any node */
 };
 
 struct listing {
@@ -54,7 +55,7 @@ struct subject {
 	struct provider *provider;
 	void *settings;	  /* filled from the type's group_keys */
 	const char *size; /* for a pool that is made on demand; otherwise NULL */
-	bool has_inventory;
+	bool has_inventory, is_discovered;
 };
 
 struct provider {
@@ -94,6 +95,7 @@ struct provider_type {
 	bool speaks_https;
 	bool makes_pools;
 	int lanes;	    /* operations at a time */
+	int64_t slowest_poll_ms; /* while machines come or go; 0 means 5 s */
 	int removals_at_once; /* ids in one removal from a pool; 0 means 1 */
 
 	/* These read files and check settings, and touch no network. All but the second are optional. */
@@ -137,7 +139,8 @@ struct op {
 	struct strings ids; /* of machines that exist */
 	const char *name;
 	void *machine; /* settings, in an inventory */
-	bool force;
+	bool force;	/* cut the power */
+	bool discard; /* it never worked, so it is not worth keeping asleep */
 	bool empties_pool; /* every other machine of the pool is drained too, or there is none */
 
 	/* What is answered. */
@@ -184,7 +187,12 @@ void op_accepted(struct op *op);
 void op_after(struct op *op, int64_t delay_ms, op_fn *step);
 /* Copies the strings. An instance with no id fails the operation; then this returns false. */
 bool op_list_instance(struct op *op, struct instance instance);
+/* Ends the list of one machine of an inventory. */
+void op_list_power(struct op *op, enum instance_state state);
 /* Ends an add that the pool's present count makes needless or wrong. Returns whether to go on. */
 bool op_count_is_as_expected(struct op *op, int64_t count);
+/* For discover: whether a group has the tags that the provider's section asks for. */
+bool op_wants_tags(struct op *op, const void *tags, const char *(*value_of)(const void *tags, const char *key));
+void op_discovered(struct op *op, const char *name, int64_t min, int64_t max);
 const char *op_printf(struct op *op, const char *format, ...) PRINTF(2, 3);
 #define OP_WORK(op, type) ((type *)((op)->work ? (op)->work : ((op)->work = ARENA_NEW(&(op)->arena, type))))

@@ -7,6 +7,7 @@
 #include "base/str.h"
 #include "base/units.h"
 #include "base/xml.h"
+#include "net/url.h"
 #include "sys/file.h"
 #include "sys/log.h"
 
@@ -110,6 +111,26 @@ static void classify(struct op *op, const struct rest_reply *reply, struct err *
 	err_set(err, err->kind, "%.400s (HTTP %d)", err->text, status);
 }
 
+/* Old controllers redirect to the same path with a slash. Credentials never follow to another host. */
+static bool follow_redirect(struct op *op, const struct http_reply *http)
+{
+	struct rest_request *request = &op->call->request;
+	const char *place = http_header(http, "Location");
+	bool keeps_method = http->status == 307 || http->status == 308;
+	struct url url;
+	struct err ignored;
+
+	if (http->status / 100 != 3 || !place || op->call->tries >= MAX_TRIES ||
+	    !(keeps_method || str_eq(request->method, "GET")) || url_parse(&url, request->url, &ignored) < 0)
+		return false;
+	place = op_printf(op, "%.*s%s", *place == '/' ? (int)(url.target - request->url) : 0, request->url, place);
+	if (!url_same_origin(place, request->url))
+		return false;
+	request->url = place;
+	attempt(op);
+	return true;
+}
+
 static void on_refusal(struct op *op, struct rest_reply *reply)
 {
 	struct provider *provider = op->provider;
@@ -153,7 +174,8 @@ static void on_answer(struct op *op, const struct http_reply *http, struct json_
 	else if (expects_body)
 		reply.body = parse(op, arena, http->body, http->body_length, &err);
 	if (!succeeded) {
-		on_refusal(op, &reply);
+		if (!follow_redirect(op, http))
+			on_refusal(op, &reply);
 		return;
 	}
 	op->has_written |= !only_reads(request);
@@ -193,7 +215,11 @@ static int on_data(void *user, const char *bytes, size_t length, struct err *err
 	struct op *op = user;
 
 	op->call->delivered_items = true;
-	return json_stream_feed(op->call->stream, bytes, length, err);
+	if (json_stream_feed(op->call->stream, bytes, length, err) < 0)
+		return -1;
+	/* An item has failed the operation. */
+	*err = op->outcome;
+	return op->outcome.kind ? -1 : 0;
 }
 
 static void transmit(struct op *op)
@@ -354,13 +380,3 @@ int rest_secret(struct op *op, const char *file, const char *otherwise, const ch
 	return result;
 }
 
-int rest_add_bearer(struct op *op, struct rest_message *message, const char *file,
-		    const char *otherwise, struct err *err)
-{
-	const char *token;
-
-	if (rest_secret(op, file, otherwise, &token, err) < 0)
-		return -1;
-	rest_add_header(message, "Authorization", op_printf(op, "Bearer %s", token));
-	return 0;
-}

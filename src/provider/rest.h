@@ -57,8 +57,6 @@ void rest_add_header(struct rest_message *message, const char *name, const char 
 /* The secret is in the file if one is named, and is read each time so that it can be rotated. */
 int rest_secret(struct op *op, const char *file, const char *otherwise, const char **secret,
 		struct err *err);
-int rest_add_bearer(struct op *op, struct rest_message *message, const char *file,
-		    const char *otherwise, struct err *err);
 
 /* For op.c. */
 struct cached_reply {

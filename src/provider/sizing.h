@@ -3,6 +3,9 @@
 
 #include "model/shape.h"
 
+#define SEVERAL_ZONES \
+	"it spans several zones, so a pod that needs one of them will not make it grow; use a group for each"
+
 struct hardware {
 	int64_t cores, memory_mib, disk_gib, gpus;
 	const char *architecture; /* in any vendor's spelling; NULL for amd64 */

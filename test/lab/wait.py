@@ -1,8 +1,9 @@
 """Waiting on conditions. Deadlines are generous: they catch hangs and never measure speed."""
 
+import os
 import time
 
-DEADLINE_S = 90
+DEADLINE_S = int(os.environ.get("LAB_DEADLINE", "90"))
 POLL_S = 0.05
 
 
