@@ -2,7 +2,7 @@
 #include <sysexits.h>
 
 #include "base/str.h"
-#include "provider/command.h"
+#include "provider/program.h"
 
 #define PROTOCOL_VERSION 1
 
@@ -31,7 +31,7 @@ static int open_group(struct subject *subject, struct err *err UNUSED)
 	return 0;
 }
 
-static void run(struct op *op, const char *action, command_step *then)
+static void run(struct op *op, const char *action, program_step *then)
 {
 	const struct exec *exec = op->provider->state;
 	const struct data *of_group = op->subject->settings;
@@ -55,7 +55,7 @@ static void run(struct op *op, const char *action, command_step *then)
 	jw_bool(&w, "force", op->force);
 	jw_object_end(&w);
 	buf_putc(&w.out, '\n');
-	command_run(op, argv, buf_finish(&w.out, &op->arena), !str_eq(action, "list"), then);
+	program_run(op, argv, buf_finish(&w.out, &op->arena), !str_eq(action, "list"), then);
 }
 
 static enum err_kind meaning_of(int status, enum err_kind otherwise)
@@ -107,7 +107,7 @@ static void read_list(struct op *op, const struct child_result *result)
 	const struct json *machines = json_get(json_parse(&op->arena, result->output, result->output_length, &err), "machines");
 
 	if (result->exit_code) {
-		command_fail(op, meaning_of(result->exit_code, ERR_RETRY), result);
+		program_fail(op, meaning_of(result->exit_code, ERR_RETRY), result);
 		return;
 	}
 	if (json_type(machines) != JSON_ARRAY) {
@@ -127,7 +127,7 @@ static void read_list(struct op *op, const struct child_result *result)
 static void after_change(struct op *op, const struct child_result *result)
 {
 	if (result->exit_code)
-		command_fail(op, meaning_of(result->exit_code, ERR_UNSURE), result);
+		program_fail(op, meaning_of(result->exit_code, ERR_UNSURE), result);
 	else
 		op_done(op);
 }

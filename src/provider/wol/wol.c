@@ -3,7 +3,7 @@
 
 #include "base/str.h"
 #include "net/url.h"
-#include "provider/command.h"
+#include "provider/program.h"
 #include "provider/settings.h"
 
 #define MAC_BYTES 6
@@ -118,7 +118,7 @@ static const char *fill_in(struct op *op, const char *word)
 static void after_command(struct op *op, const struct child_result *result)
 {
 	if (result->exit_code)
-		command_fail(op, ERR_UNSURE, result);
+		program_fail(op, ERR_UNSURE, result);
 	else
 		op_done(op);
 }
@@ -134,7 +134,7 @@ static void shut_down(struct op *op)
 	}
 	VEC_EACH(word, &machine->shutdown)
 		*VEC_ADD_IN(&op->arena, &argv) = fill_in(op, *word);
-	command_run(op, argv, NULL, true, after_command);
+	program_run(op, argv, NULL, true, after_command);
 }
 
 const struct provider_type wol_provider = {

@@ -1,4 +1,4 @@
-#include "provider/command.h"
+#include "provider/program.h"
 
 #include "base/str.h"
 
@@ -8,7 +8,7 @@ struct work {
 	struct child *child;
 	const char *program;
 	bool changes;
-	command_step *then;
+	program_step *then;
 };
 
 static void kill_child(struct op *op)
@@ -28,7 +28,7 @@ static void on_exit_of_child(void *user, const struct child_result *result, cons
 		op_fail(op, err->kind == ERR_UNSURE && !work->changes ? ERR_RETRY : err->kind, "%s", err->text);
 }
 
-void command_run(struct op *op, struct strings argv, const char *input, bool changes, command_step *then)
+void program_run(struct op *op, struct strings argv, const char *input, bool changes, program_step *then)
 {
 	struct work *work = OP_WORK(op, struct work);
 
@@ -42,7 +42,7 @@ void command_run(struct op *op, struct strings argv, const char *input, bool cha
 							   .user = op });
 }
 
-void command_fail(struct op *op, enum err_kind kind, const struct child_result *result)
+void program_fail(struct op *op, enum err_kind kind, const struct child_result *result)
 {
 	op_fail(op, kind, "%s ended with status %d: %s", ((struct work *)op->work)->program, result->exit_code,
 		str_or(result->last_error_line, "it gave no reason"));

@@ -1,0 +1,39 @@
+/* Usage: fit OBJECTS. Prints "NAMESPACE/POD NODE yes|no|unknown REASON" for each unbound pod and node. */
+#include "fit/fit.h"
+
+#include <stdio.h>
+
+#include "kube/objects.h"
+
+int main(int argc, char **argv)
+{
+	static const char *const answers[] = { "unknown", "no", "yes" };
+	struct snapshot snapshot = { 0 };
+	struct trial trial;
+	struct err err = { .text = "usage: fit OBJECTS" };
+	int known = 0;
+
+	if (argc != 2 || objects_read_file(&snapshot, argv[1], &known, &err) < 0) {
+		puts(err.text);
+		return 2;
+	}
+	trial_init(&trial, &snapshot);
+	MAP_EACH(const struct node, node, &snapshot.nodes) {
+		if (node->exists)
+			trial_add_node(&trial, node, SLOT_OPEN);
+	}
+	TABLE_EACH(const struct pod, pod, &snapshot.unbound) {
+		VEC_EACH(slot, &trial.slots) {
+			struct buf why = { 0 };
+			enum fit fit = fit_pod(&trial, pod, *slot, NULL);
+
+			if (fit_pod(&trial, pod, *slot, &why) != fit)
+				return 1;
+			printf("%s/%s %s %s %s\n", pod->namespace, pod->name, (*slot)->name, answers[fit], buf_text(&why));
+			buf_free(&why);
+		}
+	}
+	trial_free(&trial);
+	snapshot_free(&snapshot);
+	return 0;
+}
