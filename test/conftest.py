@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from lab.aws import Moto
 from lab.pki import CA
 from lab.plane import ControlPlane
 from lab.world import World
@@ -21,11 +22,19 @@ def plane(tmp_path_factory):
         yield shared
 
 
+@pytest.fixture(scope="session")
+def moto(tmp_path_factory):
+    server = Moto(tmp_path_factory.mktemp("moto"))
+    yield server
+    server.stop()
+
+
 @pytest.fixture
 def world(plane, tmp_path):
     plane.wipe()
     made = World(plane, tmp_path)
     yield made
+    print(*(daemon.log for daemon in made.daemons))
     made.close()
 
 

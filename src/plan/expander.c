@@ -62,20 +62,27 @@ static bool tells_groups_apart(const char *key)
 	       str_ends(key, "/location");
 }
 
-static bool covers(const struct shape *a, const struct shape *b)
+/* One may have learned more from its real nodes than the other, and that is no difference. */
+static bool covers(const struct group *ours, const struct group *theirs)
 {
-	VEC_EACH(resource, &a->resources) {
-		int64_t other = MAX(shape_resource(b, resource->name), 0);
+	const struct shape *other = &theirs->expected;
 
-		if ((resource->amount - other) * 100 > resource->amount * SIMILAR_WITHIN_PERCENT)
+	VEC_EACH(resource, &ours->expected.resources) {
+		int64_t amount = shape_resource(other, resource->name);
+
+		if (amount < 0 ? resource_is_gpu(resource->name) :
+				 (resource->amount - amount) * 100 > resource->amount * SIMILAR_WITHIN_PERCENT)
 			return false;
 	}
-	VEC_EACH(label, &a->labels) {
-		if (!tells_groups_apart(label->key) && !str_eq(shape_label(b, label->key), label->value))
+	VEC_EACH(label, &ours->expected.labels) {
+		const char *value = shape_label(other, label->key);
+		bool was_promised = shape_label(&ours->declared, label->key) || shape_label(&ours->described, label->key);
+
+		if ((value || was_promised) && !tells_groups_apart(label->key) && !str_eq(value, label->value))
 			return false;
 	}
-	VEC_EACH(taint, &a->taints) {
-		if (!shape_taint(b, taint->key, taint->effect))
+	VEC_EACH(taint, &ours->expected.taints) {
+		if (!shape_taint(other, taint->key, taint->effect))
 			return false;
 	}
 	return true;
@@ -84,6 +91,6 @@ static bool covers(const struct shape *a, const struct shape *b)
 bool offers_are_similar(const struct offer *a, const struct offer *b)
 {
 	return a->site == b->site && a->group->priority == b->group->priority &&
-	       covers(&a->group->expected, &b->group->expected) &&
-	       covers(&b->group->expected, &a->group->expected);
+	       covers(a->group, b->group) &&
+	       covers(b->group, a->group);
 }

@@ -50,6 +50,10 @@ class World:
         civo = self.civo.section(daemon.folder) + provider
         return daemon.configure(f"[cluster lab]\nkubeconfig = {self.kubeconfig}\n{civo}\n{groups}", **settings)
 
+    def configure_alone(self, text, **settings):
+        """Without Civo."""
+        return self.burstd.configure(f"[cluster lab]\nkubeconfig = {self.kubeconfig}\n{text}", **settings)
+
     def start(self, groups, **options):
         return self.configure(groups, **options).start()
 
@@ -77,7 +81,6 @@ class World:
     def close(self):
         with self.stack:
             for daemon in self.daemons:
-                print(daemon.log)
                 self.stack.callback(daemon.stop)
         assert not self.kubelets.casualties, "pods were running on a machine that was turned off"
         secrets = [*self.plane.tokens.values(), *(s for p in self.providers for s in p.secrets)]

@@ -1,0 +1,48 @@
+"""A cloud behind the exec provider: the program relays each call to this stand-in."""
+
+import sys
+
+from lab.machines import Machine
+from lab.standin import Refusal, StandIn, json_body, require, route
+
+PROGRAM = """import sys, urllib.error, urllib.request
+call = urllib.request.Request("/".join(sys.argv[1:]), sys.stdin.buffer.read(), {"Content-Type": "application/json"})
+try:
+    print(urllib.request.urlopen(call).read().decode())
+except urllib.error.HTTPError as error:
+    print(error.read().decode(), file=sys.stderr)
+    sys.exit({403: 73, 429: 75}.get(error.code, 1))
+"""
+FIELDS = {"version": int, "action": str, "pool": str, "force": bool}
+
+
+class ProgramCloud(StandIn):
+    def __init__(self, cluster):
+        self.cluster, self.machines, self.created, self.refusal = cluster, set(), [], None
+        super().__init__()
+
+    def section(self, folder):
+        (folder / "my cloud.py").write_text(PROGRAM)
+        return f"[provider exec]\ncommand = {sys.executable} -S '{folder}/my cloud.py' {self.url}\npower-on-interval = 0s\n"
+
+    @route("POST", "/list/{pool}")
+    def list_machines(self, request, pool):
+        require(json_body(request, FIELDS)["version"] == 1, "unknown version")
+        return {"machines": [{"name": name, "state": "running"} for name in self.machines]}
+
+    @route("POST", "/add/{pool}/{name}")
+    def add(self, request, pool, name):
+        require(json_body(request, FIELDS | {"name": str}, {"id": str})["name"] == name, "the names differ")
+        if self.refusal:
+            raise Refusal(403, self.refusal)
+        if name not in self.machines:
+            self.machines.add(name)
+            self.created.append(name)
+            self.cluster.boot(Machine(name))
+        return {}
+
+    @route("POST", "/remove/{pool}/{name}")
+    def remove(self, request, pool, name):
+        self.machines.discard(name)
+        self.cluster.power_off(name)
+        return {}
