@@ -4,6 +4,7 @@ JOBS ?= $(shell nproc 2>/dev/null || echo 2)
 # The tests mostly wait, so there are more workers than cores.
 WORKERS ?= 4
 SEEDS ?= 10000
+HOURS ?= 2
 LAB := PYTHONPATH=test $(PYTHON)
 
 # `make unit T=json` links only the files with "json" in their name, if there are any.
@@ -30,3 +31,18 @@ fit-check: build/san/drivers/fit tools
 
 bench: all tools
 	$(Q)$(LAB) -m bench $(T)
+
+# The simulation's own os_, socket_ and file_ functions keep the real ones out of the link.
+SIM_SOURCES := $(wildcard test/sim/*.c)
+
+build/san/sim: $(SIM_SOURCES:%.c=build/san/%.o) build/san/libburstd.a
+	$(call say,LD,$@)
+	$(Q)$(san_link)
+
+$(OUT)/sim: $(SIM_SOURCES:%.c=$(OUT)/%.o) $(OUT)/libburstd.a
+	$(call say,LD,$@)
+	$(Q)$(release_link)
+
+.PHONY: sim
+sim: $(OUT)/sim
+	$(Q)$< 1 $(SEEDS) $(HOURS)

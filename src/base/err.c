@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-int err_set(struct err *err, enum err_kind kind, const char *format, ...)
+struct err *err_fill(struct err *err, enum err_kind kind, const char *format, ...)
 {
 	/* An argument may be the error's own text. */
 	char text[sizeof(err->text)] = "";
@@ -15,10 +15,10 @@ int err_set(struct err *err, enum err_kind kind, const char *format, ...)
 	va_end(args);
 	err->kind = kind;
 	memcpy(err->text, text, sizeof(text));
-	return -1;
+	return err;
 }
 
-int err_wrap(struct err *err, const char *format, ...)
+struct err *err_prefix(struct err *err, const char *format, ...)
 {
 	char prefix[sizeof(err->text) / 2];
 	va_list args;
@@ -26,7 +26,7 @@ int err_wrap(struct err *err, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(prefix, sizeof(prefix), format, args);
 	va_end(args);
-	return err_set(err, err->kind, "%s: %s", prefix, err->text);
+	return err_fill(err, err->kind, "%s: %s", prefix, err->text);
 }
 
 const char *err_kind_name(enum err_kind kind)

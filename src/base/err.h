@@ -27,6 +27,16 @@ struct err {
 };
 
 /* Both return -1. err_wrap puts "prefix: " before the text and keeps the kind. */
-int err_set(struct err *err, enum err_kind kind, const char *format, ...) PRINTF(3, 4);
-int err_wrap(struct err *err, const char *format, ...) PRINTF(2, 3);
+#define err_set(...) err_failure(err_fill(__VA_ARGS__))
+#define err_wrap(...) err_failure(err_prefix(__VA_ARGS__))
+
+struct err *err_fill(struct err *err, enum err_kind kind, const char *format, ...) PRINTF(3, 4);
+struct err *err_prefix(struct err *err, const char *format, ...) PRINTF(2, 3);
+
+/* In sight of the compiler and the linter, which then know that a failure is one. */
+static inline int err_failure(const struct err *err UNUSED)
+{
+	return -1;
+}
+
 const char *err_kind_name(enum err_kind kind); /* "retry", "unsure", "quota", ... */

@@ -88,7 +88,7 @@ static int translate_brackets(struct translation *t)
 			buf_add(&t->out, t->at, (size_t)(named_end + 2 - t->at));
 			t->at = named_end + 1;
 		} else if (*t->at != '\\') {
-			buf_putc(&t->out, *t->at);
+			buf_add(&t->out, t->at, 1);
 		} else if (class_of(*++t->at)) {
 			buf_puts(&t->out, class_of(*t->at));
 		} else if (*t->at == '-') {

@@ -24,7 +24,7 @@
 /* `item` points to each item in turn. */
 #define VEC_EACH(item, vec)                                                                        \
 	for (__typeof__(*(vec)->items) *item = (vec)->items;                                         \
-	     item && item < (vec)->items + (vec)->count; item++)
+	     (vec)->count && item < (vec)->items + (vec)->count; item++)
 
 struct strings {
 	const char **items;

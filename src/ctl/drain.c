@@ -25,7 +25,8 @@ struct drain {
 	struct cluster *cluster;
 	struct timer timer;
 	bool is_marked;
-	int64_t began_unix_ms, progress_ms, emptied_ms;
+	int64_t unix_ms; /* of the latest list */
+	int64_t progress_ms, emptied_ms;
 	int64_t daemons_evicted_ms;
 	bool evicts_daemons; /* in this round: they go last, and only once */
 
@@ -151,7 +152,7 @@ struct occupancy {
 static bool count_tenant(struct drain *drain, const struct pod *pod, bool is_ready, struct occupancy *count)
 {
 	const struct policy *policy = &settings_of(drain)->policy;
-	const char *bar = plan_eviction_bar(policy, &drain->cluster->snapshot, pod, wall_ms());
+	const char *bar = plan_eviction_bar(policy, &drain->cluster->snapshot, pod, drain->unix_ms);
 	bool is_leaving = pod->flags & POD_TERMINATING;
 
 	if (bar) {
@@ -167,9 +168,9 @@ static bool count_tenant(struct drain *drain, const struct pod *pod, bool is_rea
 		return false;
 	} else if (!is_leaving) {
 		count->staying++;
-	} else if (!plan_pod_is_overdue(pod, wall_ms())) {
+	} else if (!plan_pod_is_overdue(pod, drain->unix_ms)) {
 		count->leaving++;
-	} else if (is_ready && !plan_pod_is_overdue(pod, drain->began_unix_ms)) {
+	} else if (is_ready && !plan_pod_is_overdue(pod, drain->unix_ms - (now_ms() - drain->machine->since_ms))) {
 		give_up(drain, true, pod, "has not stopped");
 		return false;
 	}
@@ -200,6 +201,7 @@ static void on_tenants(void *user, const struct kube_reply *reply)
 	const struct json *envelope = NULL;
 	struct occupancy count = { 0 };
 
+	drain->unix_ms = reply->unix_ms;
 	if (reply->err)
 		drain->refusal = *reply->err;
 	else if (json_stream_end(drain->stream, &envelope, &drain->refusal) == 0 && !json_is(envelope, "kind", "PodList"))
@@ -285,7 +287,7 @@ void drain_advance(struct machine *machine)
 		return;
 	if (!drain) {
 		drain = machine->errand->drain = xcalloc(1, sizeof(*drain));
-		*drain = (struct drain){ machine, cluster, .began_unix_ms = wall_ms(), .progress_ms = now_ms() };
+		*drain = (struct drain){ machine, cluster, .progress_ms = now_ms() };
 	}
 	bar = node ? plan_node_protection(&host, node) : "its Node has been deleted";
 	if (!bar && !machine->group->policy.scale_down)

@@ -76,8 +76,8 @@ void kube_cancel(struct kube *kube, const void *user)
 
 void kube_free(struct kube *kube)
 {
-	while (kube->calls.count)
-		discard(kube->calls.items[0]);
+	for (size_t i = kube->calls.count; i-- > 0;)
+		discard(kube->calls.items[i]);
 	VEC_FREE(&kube->calls);
 	timer_stop(&kube->timer);
 	child_cancel(kube->plugin);
@@ -166,6 +166,8 @@ static void on_reply(void *user, const struct http_reply *http, const struct err
 		}
 		reply.err = reply.body ? NULL : &err;
 	}
+	if (!http || !date_parse_http(http_header(http, "Date"), &reply.unix_ms))
+		reply.unix_ms = wall_ms();
 	if (http && http->status == 401 && now_ms() - call->kube->plugin_ran_ms > PLUGIN_RERUN_GAP_MS)
 		call->kube->plugin_good_until_ms = 0;
 	finish(call, &reply);

@@ -8,6 +8,7 @@ struct kube_reply {
 	const struct json *body; /* of a success that was not streamed */
 	const struct err *err;	 /* NULL on success. 404 is NOT_FOUND; 409 and 410 are STALE */
 	int64_t retry_after_ms;
+	int64_t unix_ms; /* by the server's clock, which is the one that its objects go by */
 };
 
 typedef void kube_fn(void *user, const struct kube_reply *reply);

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 #include "base/buf.h"
-#include "sys/socket.h"
+#include "sys/sockets.h"
 
 struct der {
 	const uint8_t *bytes;

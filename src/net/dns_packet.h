@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "sys/socket.h"
+#include "sys/sockets.h"
 
 #define DNS_MAX_ADDRESSES 8
 

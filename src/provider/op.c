@@ -213,8 +213,8 @@ const char *op_printf(struct op *op, const char *format, ...)
 
 void provider_close(struct provider *provider)
 {
-	while (provider->ops.count)
-		op_cancel(provider->ops.items[0]);
+	for (size_t i = provider->ops.count; i-- > 0;)
+		op_cancel(provider->ops.items[i]);
 	VEC_FREE(&provider->ops);
 	rest_forget(provider);
 	if (provider->type && provider->type->close)

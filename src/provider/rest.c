@@ -131,17 +131,17 @@ static bool follow_redirect(struct op *op, const struct http_reply *http)
 	return true;
 }
 
-static void on_refusal(struct op *op, struct rest_reply *reply)
+static void on_refusal(struct op *op, struct rest_reply reply)
 {
 	struct provider *provider = op->provider;
 	struct rest_call *call = op->call;
 	const struct rest_request *request = &call->request;
 	struct err err;
 
-	classify(op, reply, &err);
-	reply->refusal = &err;
+	classify(op, &reply, &err);
+	reply.refusal = &err;
 	if (err.kind == ERR_THROTTLED) {
-		int64_t asked_ms = reply->http->retry_after_ms;
+		int64_t asked_ms = reply.http->retry_after_ms;
 
 		op->retry_after_ms = asked_ms ? asked_ms : USUAL_THROTTLE_MS * call->tries;
 		provider->quiet_until_ms = now_ms() + op->retry_after_ms;
@@ -154,7 +154,7 @@ static void on_refusal(struct op *op, struct rest_reply *reply)
 		provider->credentials_until_ms = 0;
 		attempt(op);
 	} else if (request->sees_refusals || (request->sees_absence && err.kind == ERR_NOT_FOUND)) {
-		request->then(op, reply);
+		request->then(op, &reply);
 	} else {
 		retry_or_fail(op, &err);
 	}
@@ -175,7 +175,7 @@ static void on_answer(struct op *op, const struct http_reply *http, struct json_
 		reply.body = parse(op, arena, http->body, http->body_length, &err);
 	if (!succeeded) {
 		if (!follow_redirect(op, http))
-			on_refusal(op, &reply);
+			on_refusal(op, reply);
 		return;
 	}
 	op->has_written |= !only_reads(request);

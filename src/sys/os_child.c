@@ -214,7 +214,7 @@ static int spawn(struct child *child, const int theirs[STREAMS])
 
 static int open_pipes_and_spawn(struct child *child)
 {
-	int theirs[STREAMS];
+	int theirs[STREAMS] = { -1, -1, -1 };
 	int opened = 0;
 	int error = 0;
 

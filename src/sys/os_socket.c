@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "sys/loop.h"
-#include "sys/socket.h"
+#include "sys/sockets.h"
 
 #define BACKLOG 16
 

@@ -1,4 +1,4 @@
-/* socket.h - sockets that never block. A result below zero is minus the errno. */
+/* sockets.h - sockets that never block. A result below zero is minus the errno. */
 #pragma once
 
 #include <stdbool.h>
