@@ -13,13 +13,13 @@ UNIT_MATCHES := $(foreach name,$(UNIT_SOURCES:test/unit/%.c=%),\
 
 .PHONY: test unit pytest demo fit-check bench
 test:
-	$(Q)$(MAKE) -j$(JOBS) all san build/san/sim tools
+	$(Q)$(MAKE) -j$(JOBS) all image san build/san/sim tools
 	$(Q)WORKERS=$(WORKERS) test/run $(PYTHON)
 
 unit: $(if $(T),$(or $(strip $(UNIT_MATCHES)),build/san/unit),build/san/unit)
 	$(Q)status=0; for program in $^; do $$program $(T) || status=1; done; exit $$status
 
-pytest: all san tools
+pytest: all image san build/san/sim tools
 	$(Q)$(PYTHON) -m pytest $(T)
 
 demo:
@@ -30,7 +30,7 @@ fit-check: build/san/drivers/fit tools
 	$(Q)FIT_VERDICTS=$(or $(VERDICTS),5000) $(PYTHON) -m pytest -s --timeout=0 test/e2e/test_fit.py
 
 bench: all tools
-	$(Q)$(LAB) -m bench $(T)
+	$(Q)$(LAB) test/bench.py $(NODES)
 
 # The simulation's own os_, socket_ and file_ functions keep the real ones out of the link.
 SIM_SOURCES := $(wildcard test/sim/*.c)
@@ -46,3 +46,7 @@ $(OUT)/sim: $(SIM_SOURCES:%.c=$(OUT)/%.o) $(OUT)/libburstd.a
 .PHONY: sim
 sim: $(OUT)/sim
 	$(Q)$< 1 $(SEEDS) $(HOURS)
+
+.PHONY: reference
+reference: build/san/drivers/keys $(PYTHON_READY)
+	$(Q)$(LAB) test/reference.py

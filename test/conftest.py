@@ -45,14 +45,21 @@ def need():
     def find(program, package):
         path = shutil.which(program)
         if not path:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {program}, from {package}")
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(
+                f"needs {program}, from {package}"
+            )
         return path
 
     return find
 
 
 def pytest_terminal_summary(terminalreporter):
-    counts = {kind: len(terminalreporter.stats.get(kind, [])) for kind in ("passed", "failed", "error")}
+    counts = {
+        kind: len(terminalreporter.stats.get(kind, [])) for kind in ("passed", "failed", "error")
+    }
     if path := os.environ.get("BURSTD_COUNTS"):
         with open(path, "a") as file:
-            print(f"pytest: {counts['passed']} ok, {counts['failed'] + counts['error']} not ok", file=file)
+            print(
+                f"pytest: {counts['passed']} ok, {counts['failed'] + counts['error']} not ok",
+                file=file,
+            )

@@ -64,17 +64,25 @@ class Narrator:
 
     def where(self):
         nodes = sorted(self.world.kube.running().values())
-        self.say("Running: " + ", ".join(f"{nodes.count(node)} on {node}" for node in dict.fromkeys(nodes)))
+        self.say(
+            "Running: "
+            + ", ".join(f"{nodes.count(node)} on {node}" for node in dict.fromkeys(nodes))
+        )
 
 
 def tell_story(world):
     kube, civo = world.kube, world.civo
-    servers = [Server(f"server-{i}", world.kubelets, {"cpu": "16", "memory": "64Gi"}, boot_seconds=2) for i in (1, 2)]
+    servers = [
+        Server(f"server-{i}", world.kubelets, {"cpu": "16", "memory": "64Gi"}, boot_seconds=2)
+        for i in (1, 2)
+    ]
     rack = world.provider(Redfish(servers, ca=world.plane.ca))
     civo.add_pool("cloud", "g4c.kube.medium")
     civo.boot_seconds = 2
     world.burstd.program = (RELEASE,)
-    world.start(rack.section(world.burstd.folder, more="power-on-interval = 500ms") + GROUPS, **HURRIED)
+    world.start(
+        rack.section(world.burstd.folder, more="power-on-interval = 500ms") + GROUPS, **HURRIED
+    )
     story = Narrator(world)
 
     story.say("Two servers are off, and the cloud pool is at zero.")
@@ -99,13 +107,17 @@ def tell_story(world):
     story.say("The rest finish.")
     kube.patch("deployments", "web", {"spec": {"replicas": 0}})
     story.until(lambda: world.burstd.group("metal")["counts"]["asleep"] == 2)
-    story.say(f"Servers on: {sum(server.on for server in servers)}. Cloud machines: {len(civo.machines('cloud'))}.")
+    story.say(
+        f"Servers on: {sum(server.on for server in servers)}. Cloud machines: {len(civo.machines('cloud'))}."
+    )
 
 
 def main():
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     tools.install()
-    print("Starting etcd, kube-apiserver, kube-scheduler and kube-controller-manager...", flush=True)
+    print(
+        "Starting etcd, kube-apiserver, kube-scheduler and kube-controller-manager...", flush=True
+    )
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="burstd-demo-")))
         world = World(stack.enter_context(ControlPlane(folder / "plane")), folder)

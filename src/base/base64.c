@@ -16,7 +16,8 @@ void base64_encode(struct buf *out, const void *bytes, size_t length)
 		for (size_t i = 0; i < 3; i++)
 			group = group << 8 | (i < have ? in[at + i] : 0);
 		for (size_t i = 0; i < 4; i++)
-			buf_putc(out, (char)(i <= have ? alphabet[group >> (18 - 6 * i) & 63] : '='));
+			buf_putc(out,
+				 (char)(i <= have ? alphabet[group >> (18 - 6 * i) & 63] : '='));
 	}
 }
 

@@ -51,9 +51,12 @@ void buf_vprintf(struct buf *buf, const char *format, va_list args)
 	size_t length;
 
 	va_copy(again, args);
-	length = (size_t)vsnprintf(NULL, 0, format, args);
-	reserve(buf, length);
-	vsnprintf(buf->data + buf->length, length + 1, format, again);
+	reserve(buf, 0);
+	length = (size_t)vsnprintf(buf->data + buf->length, buf->room - buf->length, format, args);
+	if (buf->length + length >= buf->room) {
+		reserve(buf, length);
+		vsnprintf(buf->data + buf->length, length + 1, format, again);
+	}
 	buf->length += length;
 	va_end(again);
 }
@@ -95,13 +98,28 @@ static int is_unsafe(uint32_t c)
 	       (c >= 0x2066 && c <= 0x2069);
 }
 
+static size_t plain_run(const char *text)
+{
+	const char *end = text;
+
+	while (*end >= ' ' && *end <= '~' && *end != '"' && *end != '\\')
+		end++;
+	return (size_t)(end - text);
+}
+
 void buf_json_string(struct buf *buf, const char *text)
 {
 	buf_putc(buf, '"');
 	while (*text) {
 		uint32_t c;
-		size_t length = utf8_decode(text, &c);
+		size_t length = plain_run(text);
 
+		if (length) {
+			buf_add(buf, text, length);
+			text += length;
+			continue;
+		}
+		length = utf8_decode(text, &c);
 		if (!length)
 			buf_puts(buf, "\\ufffd");
 		else if (c == '"' || c == '\\')

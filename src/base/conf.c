@@ -101,9 +101,14 @@ static const char *expand(struct conf *conf, const char *value, int line)
 			buf_puts(&out, "${");
 			value += 3;
 		} else if (close) {
-			char *name = arena_strndup(conf->arena, value + 2, (size_t)(close - value - 2));
+			char *name =
+				arena_strndup(conf->arena, value + 2, (size_t)(close - value - 2));
 			const char *found = conf->getenv(name);
 
+			/* A command run by hand finds the originals of the service's credentials.
+			 */
+			if (!found && str_eq(name, "CREDENTIALS_DIRECTORY"))
+				found = ".";
 			if (found)
 				buf_puts(&out, str_trim(arena_strdup(conf->arena, found)));
 			else
@@ -136,7 +141,8 @@ static bool parse_heading(struct conf *conf, char *text, int line)
 	}
 	section.kind = str_lower(text);
 	if (section.name && !is_name(section.name, "-_.")) {
-		conf_error(conf, line, "\"%s\" is not a name: use letters, digits, \"-\", \"_\" and \".\"",
+		conf_error(conf, line,
+			   "\"%s\" is not a name: use letters, digits, \"-\", \"_\" and \".\"",
 			   section.name);
 		return false;
 	}
@@ -210,7 +216,8 @@ void conf_parse(struct conf *conf, const char *text)
 		else if (!*content || in_bad_section)
 			continue;
 		else if (!conf->sections.count)
-			conf_error(conf, line, "expected a section, such as [burstd], before any setting");
+			conf_error(conf, line,
+				   "expected a section, such as [burstd], before any setting");
 		else
 			parse_entry(conf, &conf->sections.items[conf->sections.count - 1], content,
 				    line);

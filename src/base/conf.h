@@ -13,7 +13,7 @@
 #include "base/vec.h"
 
 struct conf_entry {
-	const char *key; /* lower case, with "-" for "_" */
+	const char *key;   /* lower case, with "-" for "_" */
 	const char *value; /* NULL if it could not be read, which has been reported */
 	int line;
 };
@@ -55,7 +55,7 @@ struct conf_key {
 };
 
 /* The first three members of a row. */
-#define CONF_KEY(key, parser, type, member) \
+#define CONF_KEY(key, parser, type, member)                                                        \
 	.name = (key), .parse = (parser), .offset = offsetof(type, member)
 
 /* One section may feed several structures. A table whose keys are NULL is passed over. */
@@ -80,13 +80,13 @@ void conf_error(struct conf *conf, int line, const char *format, ...) PRINTF(3, 
 int conf_choice(const char *text, const char *const *names, struct err *err);
 
 conf_parser conf_string;      /* const char * */
-conf_parser conf_path;        /* const char *, joined to the file's folder */
-conf_parser conf_list;        /* struct strings, separated by commas */
+conf_parser conf_path;	      /* const char *, joined to the file's folder */
+conf_parser conf_list;	      /* struct strings, separated by commas */
 conf_parser conf_command;     /* struct strings: words, with shell-like quotes but no shell */
-conf_parser conf_bool;        /* bool: yes, no, true, false, on, off */
-conf_parser conf_int;         /* int */
-conf_parser conf_count;       /* int, 0 or more */
+conf_parser conf_bool;	      /* bool: yes, no, true, false, on, off */
+conf_parser conf_int;	      /* int */
+conf_parser conf_count;	      /* int, 0 or more */
 conf_parser conf_duration_ms; /* int64_t */
 conf_parser conf_period_ms;   /* the same, for what repeats: not zero */
-conf_parser conf_money;       /* int64_t millionths */
+conf_parser conf_money;	      /* int64_t millionths */
 conf_parser conf_permille;    /* int, 0 to 1000, from "0.5" or "50%" */

@@ -130,7 +130,8 @@ int conf_command(struct conf *conf, const char *text, void *field, struct err *e
 
 int conf_bool(struct conf *conf UNUSED, const char *text, void *field, struct err *err)
 {
-	int choice = conf_choice(text, NAMES("on", "off", "yes", "no", "true", "false", "1", "0"), err);
+	int choice =
+		conf_choice(text, NAMES("on", "off", "yes", "no", "true", "false", "1", "0"), err);
 
 	if (choice < 0)
 		return err_set(err, ERR_CONFIG, "expected on or off");
@@ -143,7 +144,8 @@ static int parse_range(const char *text, int least, int most, int *field, struct
 	int64_t value;
 
 	if (!str_to_int(text, &value) || value < least || value > most)
-		return err_set(err, ERR_CONFIG, "expected a whole number from %d to %d", least, most);
+		return err_set(err, ERR_CONFIG, "expected a whole number from %d to %d", least,
+			       most);
 	*field = (int)value;
 	return 0;
 }
@@ -189,7 +191,8 @@ int conf_permille(struct conf *conf, const char *text, void *field, struct err *
 	int64_t value;
 
 	if (!money_parse(str_trim(number), &value) || value > whole)
-		return err_set(err, ERR_CONFIG, "expected a share from 0 to 1, such as 0.5 or 50%%");
+		return err_set(err, ERR_CONFIG,
+			       "expected a share from 0 to 1, such as 0.5 or 50%%");
 	*(int *)field = (int)(value * 1000 / whole);
 	return 0;
 }

@@ -32,12 +32,10 @@ struct err *err_prefix(struct err *err, const char *format, ...)
 const char *err_kind_name(enum err_kind kind)
 {
 	static const char *const names[] = {
-		[ERR_NONE] = "none",	       [ERR_RETRY] = "retry",
-		[ERR_UNSURE] = "unsure",       [ERR_THROTTLED] = "throttled",
-		[ERR_QUOTA] = "quota",	       [ERR_STOCK] = "stock",
-		[ERR_AUTH] = "auth",	       [ERR_CONFIG] = "config",
-		[ERR_STALE] = "stale",	       [ERR_NOT_FOUND] = "not-found",
-		[ERR_INVALID] = "invalid", [ERR_TIMEOUT] = "timeout",
+		[ERR_NONE] = "none",	       [ERR_RETRY] = "retry",	  [ERR_UNSURE] = "unsure",
+		[ERR_THROTTLED] = "throttled", [ERR_QUOTA] = "quota",	  [ERR_STOCK] = "stock",
+		[ERR_AUTH] = "auth",	       [ERR_CONFIG] = "config",	  [ERR_STALE] = "stale",
+		[ERR_NOT_FOUND] = "not-found", [ERR_INVALID] = "invalid", [ERR_TIMEOUT] = "timeout",
 	};
 
 	return names[kind];

@@ -16,7 +16,7 @@ enum err_kind {
 	ERR_AUTH,      /* credentials or permissions */
 	ERR_CONFIG,    /* a person must change something */
 	ERR_STALE,     /* what the request assumed no longer holds; look again */
-	ERR_TIMEOUT, /* it was taken on, and never came */
+	ERR_TIMEOUT,   /* it was taken on, and never came */
 	ERR_NOT_FOUND,
 	ERR_INVALID, /* malformed input, or input past a limit */
 };

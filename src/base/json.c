@@ -307,7 +307,8 @@ static const struct json *find(const struct json *object, const char *key, size_
 	if (json_type(object) != JSON_OBJECT)
 		return NULL;
 	JSON_EACH(item, object) {
-		if (item->key[0] == key[0] && !strncmp(item->key, key, length) && !item->key[length])
+		if (item->key[0] == key[0] && !strncmp(item->key, key, length) &&
+		    !item->key[length])
 			return item->type == JSON_NULL ? NULL : item;
 	}
 	return NULL;

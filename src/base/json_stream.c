@@ -41,7 +41,8 @@ static void save(struct json_stream *s, const char *end)
 
 	if (s->item_depth && !s->drop_depth && !s->oversized) {
 		s->oversized = s->item.length + length > s->options.max_item_bytes;
-		buf_add(&s->item, s->unsaved, MIN(length, s->options.max_item_bytes - s->item.length));
+		buf_add(&s->item, s->unsaved,
+			MIN(length, s->options.max_item_bytes - s->item.length));
 	} else if (!s->item_depth && !s->in_array && s->options.array_key) {
 		buf_add(&s->envelope, s->unsaved, length);
 	}

@@ -24,8 +24,7 @@ struct json_stream_options {
 };
 
 struct json_stream *json_stream_new(const struct json_stream_options *options);
-int json_stream_feed(struct json_stream *stream, const char *bytes, size_t length,
-		     struct err *err);
+int json_stream_feed(struct json_stream *stream, const char *bytes, size_t length, struct err *err);
 /*
  * Fails if the input stopped short. With `array_key`, *envelope is the outer object with that
  * array emptied, valid until the stream is freed. `envelope` may be NULL.

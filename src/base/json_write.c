@@ -6,8 +6,11 @@
 
 static void new_line(struct json_writer *w)
 {
-	if (w->pretty)
-		buf_printf(&w->out, "\n%*s", w->depth * 2, "");
+	if (!w->pretty)
+		return;
+	buf_putc(&w->out, '\n');
+	for (int i = 0; i < w->depth; i++)
+		buf_puts(&w->out, "  ");
 }
 
 static void begin_value(struct json_writer *w, const char *key)

@@ -19,7 +19,7 @@ void jw_array(struct json_writer *w, const char *key);
 void jw_array_end(struct json_writer *w);
 void jw_end(struct json_writer *w); /* closes all that is open, which must be objects */
 
-void jw_string(struct json_writer *w, const char *key, const char *text); /* null for NULL */
+void jw_string(struct json_writer *w, const char *key, const char *text);   /* null for NULL */
 void jw_optional(struct json_writer *w, const char *key, const char *text); /* nothing if empty */
 void jw_printf(struct json_writer *w, const char *key, const char *format, ...) PRINTF(3, 4);
 void jw_int(struct json_writer *w, const char *key, int64_t value);

@@ -15,6 +15,6 @@ void *map_remove(struct map *map, const char *key);
 void *map_next(const struct map *map, size_t *cursor);
 void map_free(struct map *map);
 
-#define MAP_EACH(type, item, map) \
-	for (size_t item##_cursor = 0, item##_once = 1; item##_once; item##_once = 0) \
-		for (type *item; ((item) = map_next(map, &item##_cursor));)
+#define MAP_EACH(type, item, map)                                                                  \
+	for (size_t item##_cursor = 0, item##_once = 1; item##_once; item##_once = 0)              \
+		for (type * item; ((item) = map_next(map, &item##_cursor));)

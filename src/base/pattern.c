@@ -60,7 +60,8 @@ static int translate_escape(struct translation *t)
 	unsigned char letter = (unsigned char)*t->at++;
 
 	if (class_of(tolower(letter)))
-		buf_printf(&t->out, "[%s%s]", isupper(letter) ? "^" : "", class_of(tolower(letter)));
+		buf_printf(&t->out, "[%s%s]", isupper(letter) ? "^" : "",
+			   class_of(tolower(letter)));
 	else if (letter == 'A' || letter == 'z')
 		buf_putc(&t->out, letter == 'A' ? '^' : '$');
 	else if (letter && strchr("bB.[]{}()*+?^$|\\", letter))
@@ -182,8 +183,8 @@ struct pattern *pattern_compile(const char *text, struct err *err)
 	struct translation t = { .at = folded ? folded : text, .repeat_product = 1, .err = err };
 	struct pattern *pattern = xcalloc(1, sizeof(*pattern));
 	int flags = REG_EXTENDED | REG_NOSUB | (folded ? REG_ICASE : 0);
-	int result = strlen(text) > MAX_PATTERN_BYTES ? refuse(&t, "so long a pattern") :
-							translate(&t);
+	int result =
+		strlen(text) > MAX_PATTERN_BYTES ? refuse(&t, "so long a pattern") : translate(&t);
 	int code = result == 0 ? regcomp(&pattern->compiled, buf_text(&t.out), flags) : 0;
 
 	buf_free(&t.out);

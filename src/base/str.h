@@ -9,14 +9,14 @@
 bool str_eq(const char *a, const char *b);
 bool str_eq_nocase(const char *a, const char *b);
 bool str_same_host(const char *a, const char *b); /* up to the first dot; never for NULL */
-bool str_empty(const char *text); /* NULL or "" */
+bool str_empty(const char *text);		  /* NULL or "" */
 bool str_has(const char *text, const char *part);
 bool str_ends(const char *text, const char *suffix);
 /* The rest of text after the prefix, or NULL if it starts otherwise. */
 const char *str_after(const char *text, const char *prefix);
 const char *str_after_nocase(const char *text, const char *prefix);
 const char *str_or(const char *text, const char *otherwise); /* otherwise, if text is empty */
-const char *str_plural(int64_t count);                       /* "s", or "" for 1 */
+const char *str_plural(int64_t count);			     /* "s", or "" for 1 */
 
 char *str_trim(char *text); /* in place */
 char *str_lower(char *text);

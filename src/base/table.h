@@ -25,6 +25,6 @@ void table_remove(struct table *table, const void *item, table_hash_fn *hash_of)
 void *table_next(const struct table *table, size_t *cursor);
 void table_free(struct table *table);
 
-#define TABLE_EACH(type, item, table) \
-	for (size_t item##_cursor = 0, item##_once = 1; item##_once; item##_once = 0) \
-		for (type *item; ((item) = table_next(table, &item##_cursor));)
+#define TABLE_EACH(type, item, table)                                                              \
+	for (size_t item##_cursor = 0, item##_once = 1; item##_once; item##_once = 0)              \
+		for (type * item; ((item) = table_next(table, &item##_cursor));)

@@ -94,8 +94,8 @@ struct short_text duration_text(int64_t ms)
 			  units[i].name);
 	rest = units[i].ms > SECOND_MS ? ms % units[i].ms / units[i + 1].ms : 0;
 	if (rest)
-		snprintf(out.text + length, sizeof(out.text) - (size_t)length, "%" PRId64 "%s", rest,
-			 units[i + 1].name);
+		snprintf(out.text + length, sizeof(out.text) - (size_t)length, "%" PRId64 "%s",
+			 rest, units[i + 1].name);
 	return out;
 }
 
@@ -140,7 +140,9 @@ struct short_text date_text(int64_t unix_ms)
 	struct tm date;
 
 	if (gmtime_r(&seconds, &date))
-		strftime(out.text, sizeof(out.text), "%Y-%m-%dT%H:%M:%SZ", &date);
+		snprintf(out.text, sizeof(out.text), "%04d-%02d-%02dT%02d:%02d:%02dZ",
+			 date.tm_year + 1900, date.tm_mon + 1, date.tm_mday, date.tm_hour,
+			 date.tm_min, date.tm_sec);
 	return out;
 }
 

@@ -25,8 +25,8 @@ struct short_text duration_text(int64_t ms);
 /* RFC 3339, with any offset and fraction; times are milliseconds since 1970. */
 bool date_parse(const char *text, int64_t *unix_ms);
 bool date_parse_http(const char *text, int64_t *unix_ms); /* "Sun, 06 Nov 1994 08:49:37 GMT" */
-struct short_text date_text(int64_t unix_ms);             /* "2026-01-02T15:04:05Z" */
-struct short_text date_text_micro(int64_t unix_ms);       /* "2026-01-02T15:04:05.123000Z" */
+struct short_text date_text(int64_t unix_ms);		  /* "2026-01-02T15:04:05Z" */
+struct short_text date_text_micro(int64_t unix_ms);	  /* "2026-01-02T15:04:05.123000Z" */
 
 /* A decimal that is not negative, with at most six places. */
 bool money_parse(const char *text, int64_t *millionths);

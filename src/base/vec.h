@@ -23,7 +23,7 @@
 #define VEC_SORT(vec, compare) vec_sort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare)
 /* `item` points to each item in turn. */
 #define VEC_EACH(item, vec)                                                                        \
-	for (__typeof__(*(vec)->items) *item = (vec)->items;                                         \
+	for (__typeof__(*(vec)->items) *item = (vec)->items;                                       \
 	     (vec)->count && item < (vec)->items + (vec)->count; item++)
 
 struct strings {

@@ -11,7 +11,8 @@
 #define MAX_ANCHORS 10000
 
 enum context {
-	AFTER_KEY,  /* on the key's own line no block can start; below it, a list may align with it */
+	AFTER_KEY,  /* on the key's own line no block can start; below it, a list may align with it
+		     */
 	AFTER_DASH, /* also the start of a document */
 	IN_FLOW,
 };
@@ -34,8 +35,8 @@ bool yaml_is_gap(char c)
 
 bool yaml_is_document_mark(const struct yaml_reader *r, const char *at)
 {
-	return (at == r->text || at[-1] == '\n') && (str_after(at, "---") || str_after(at, "...")) &&
-	       yaml_is_gap(at[3]);
+	return (at == r->text || at[-1] == '\n') &&
+	       (str_after(at, "---") || str_after(at, "...")) && yaml_is_gap(at[3]);
 }
 
 static void skip_space(struct yaml_reader *r)
@@ -110,7 +111,8 @@ static int refuse_indicator(struct yaml_reader *r)
 	if (at_indicator(r, '?'))
 		return yaml_fail(r, "complex keys (?) are not supported");
 	if (!*r->at || strchr(",[]{}%@`&*|>", *r->at) || at_indicator(r, '-'))
-		return yaml_fail(r, "unexpected character; a value that starts with it needs quotes");
+		return yaml_fail(r,
+				 "unexpected character; a value that starts with it needs quotes");
 	return 0;
 }
 
@@ -219,7 +221,8 @@ static int read_block(struct yaml_reader *r, bool is_mapping)
 		if (at_document_end(r))
 			break;
 		if (!first_on_line(r))
-			return yaml_fail(r, "unexpected text after a value; check quotes and indentation");
+			return yaml_fail(
+				r, "unexpected text after a value; check quotes and indentation");
 		if (check_indentation(r) < 0)
 			return -1;
 		if (column(r) > indent)

@@ -36,8 +36,10 @@ static void fold(struct buf *value, size_t empty_lines)
 static int read_escape(struct yaml_reader *r, struct buf *value)
 {
 	static const char letters[] = "0abt\tnvfre \"/\\N_LP";
-	static const uint32_t meanings[] = { 0xfffd, 7,	 8,   9,   9,	 10,   11,   12,     13,
-					     27,     ' ', '"', '/', '\\', 0x85, 0xa0, 0x2028, 0x2029 };
+	static const uint32_t meanings[] = {
+		0xfffd, 7,   8,	  9,   9,    10,   11,	 12,	 13,
+		27,	' ', '"', '/', '\\', 0x85, 0xa0, 0x2028, 0x2029
+	};
 	char letter = r->at[1];
 	int digits = (letter == 'x') * 2 + (letter == 'u') * 4 + (letter == 'U') * 8;
 	int64_t code = digits ? hex_number(r->at + 2, digits) : -1;
@@ -232,7 +234,8 @@ void yaml_write_plain(struct buf *out, const char *text)
 {
 	if (str_among(text, NAMES("", "~", "null", "Null", "NULL")))
 		buf_puts(out, "null");
-	else if (str_among(text, NAMES("true", "True", "TRUE", "yes", "Yes", "YES", "on", "On", "ON")))
+	else if (str_among(text,
+			   NAMES("true", "True", "TRUE", "yes", "Yes", "YES", "on", "On", "ON")))
 		buf_puts(out, "true");
 	else if (str_among(text,
 			   NAMES("false", "False", "FALSE", "no", "No", "NO", "off", "Off", "OFF")))

@@ -40,7 +40,9 @@ static void on_answer(void *user, const struct kube_reply *reply)
 	struct buf text = { 0 };
 
 	if (!json_bool(reply->body, "status.allowed", false)) {
-		buf_printf(&text, "%s %s %s", reply->err ? "cannot tell if it may" : "missing permission:", wanted->verb, wanted->resource);
+		buf_printf(&text, "%s %s %s",
+			   reply->err ? "cannot tell if it may" : "missing permission:",
+			   wanted->verb, wanted->resource);
 		if (wanted->subresource)
 			buf_printf(&text, "/%s", wanted->subresource);
 		if (*wanted->group)
@@ -61,20 +63,25 @@ static void ask(struct report *report, const struct cluster *cluster, const char
 	for (; *verbs; verbs++) {
 		struct question *question = ARENA_NEW(&report->arena, struct question);
 
-		*question = (struct question){ report, cluster->settings->name, permission, purpose };
+		*question =
+			(struct question){ report, cluster->settings->name, permission, purpose };
 		question->permission.verb = *verbs;
 		if (str_eq(*verbs, "create") && !permission.subresource)
 			question->permission.name = NULL;
 		report->questions++;
-		kube_ask_permission((struct kube_caller){ cluster->kube, on_answer, question }, &question->permission);
+		kube_ask_permission((struct kube_caller){ cluster->kube, on_answer, question },
+				    &question->permission);
 	}
 }
 
-static void ask_about_map(struct report *report, const struct cluster *cluster, const struct config_map_name *map,
-			  const char *const *verbs, const char *purpose)
+static void ask_about_map(struct report *report, const struct cluster *cluster,
+			  const struct config_map_name *map, const char *const *verbs,
+			  const char *purpose)
 {
 	if (map->name && cluster->ctl->clusters.items[map->cluster] == cluster)
-		ask(report, cluster, verbs, (struct permission){ NULL, "", "configmaps", NULL, map->namespace, map->name }, purpose);
+		ask(report, cluster, verbs,
+		    (struct permission){ NULL, "", "configmaps", NULL, map->namespace, map->name },
+		    purpose);
 }
 
 static void ask_permissions(struct report *report, const struct cluster *cluster)
@@ -86,26 +93,36 @@ static void ask_permissions(struct report *report, const struct cluster *cluster
 	for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
 		if (cluster->watches[kind].started && !cluster->watches[kind].absent)
 			ask(report, cluster, NAMES("list", "watch"),
-			    (struct permission){ NULL, kinds[kind].group, kinds[kind].resource }, "to see the cluster");
+			    (struct permission){ NULL, kinds[kind].group, kinds[kind].resource },
+			    "to see the cluster");
 	}
 	VEC_EACH(fleet, &cluster->ctl->fleets)
 		removes |= (*fleet)->cluster == cluster && (*fleet)->group->policy.scale_down;
-	ask(report, cluster, NAMES("create"), (struct permission){ NULL, "", "events" }, "to tell pods why they wait");
+	ask(report, cluster, NAMES("create"), (struct permission){ NULL, "", "events" },
+	    "to tell pods why they wait");
 	if (removes) {
-		ask(report, cluster, NAMES("get", "patch", "delete"), (struct permission){ NULL, "", "nodes" }, "to scale down");
-		ask(report, cluster, NAMES("create"), (struct permission){ NULL, "", "pods", "eviction" }, "to drain");
+		ask(report, cluster, NAMES("get", "patch", "delete"),
+		    (struct permission){ NULL, "", "nodes" }, "to scale down");
+		ask(report, cluster, NAMES("create"),
+		    (struct permission){ NULL, "", "pods", "eviction" }, "to drain");
 	}
 	if (settings->leader_elect)
 		ask(report, cluster, NAMES("get", "create", "update"),
-		    (struct permission){ NULL, "coordination.k8s.io", "leases", NULL, settings->namespace, settings->lease_name },
+		    (struct permission){ NULL, "coordination.k8s.io", "leases", NULL,
+					 settings->namespace, settings->lease_name },
 		    "for leader election");
 	if (cluster->watches[KIND_POD_TEMPLATE].started) {
-		ask(report, cluster, NAMES("get"), (struct permission){ NULL, requests->group, requests->resource }, "to answer them");
-		ask(report, cluster, NAMES("patch"), (struct permission){ NULL, requests->group, requests->resource, "status" },
+		ask(report, cluster, NAMES("get"),
+		    (struct permission){ NULL, requests->group, requests->resource },
+		    "to answer them");
+		ask(report, cluster, NAMES("patch"),
+		    (struct permission){ NULL, requests->group, requests->resource, "status" },
 		    "to answer them");
 	}
-	ask_about_map(report, cluster, &settings->priority_map, NAMES("get"), "for priority-configmap");
-	ask_about_map(report, cluster, &settings->status_map, NAMES("create", "update"), "for status-configmap");
+	ask_about_map(report, cluster, &settings->priority_map, NAMES("get"),
+		      "for priority-configmap");
+	ask_about_map(report, cluster, &settings->status_map, NAMES("create", "update"),
+		      "for status-configmap");
 }
 
 static void check_burst(struct report *report, const struct cluster *cluster)
@@ -113,28 +130,36 @@ static void check_burst(struct report *report, const struct cluster *cluster)
 	const struct cluster_settings *settings = cluster->settings;
 	const struct cluster *source = cluster->ctl->clusters.items[settings->burst_from];
 	const struct node *virtual = snapshot_node(&source->snapshot, settings->virtual_node);
-	const struct record *summary = snapshot_record(&cluster->snapshot, KIND_CLUSTER_SUMMARY, "singleton");
+	const struct record *summary =
+		snapshot_record(&cluster->snapshot, KIND_CLUSTER_SUMMARY, "singleton");
 	struct tally real = { 0 };
 
 	if (!source->listed)
 		return;
 	if (!virtual) {
 		fail(report, "cluster", settings->name,
-		     arena_printf(&report->arena, "cluster %s has no virtual node %s", source->settings->name, settings->virtual_node));
+		     arena_printf(&report->arena, "cluster %s has no virtual node %s",
+				  source->settings->name, settings->virtual_node));
 		return;
 	}
 	if (!summary)
-		warn("cluster", settings->name, "no ClusterSummary can be read; is Admiralty's agent running there?");
+		warn("cluster", settings->name,
+		     "no ClusterSummary can be read; is Admiralty's agent running there?");
 	MAP_EACH(const struct node, node, &cluster->snapshot.nodes) {
 		for (int i = 0; i < resource_count() && !node_is(node, NODE_VIRTUAL); i++)
 			real.of[i] += amounts_get(node->is.allocatable, i);
 	}
 	for (int i = 0; i < resource_count(); i++) {
-		const char *link = summary && amounts_get(summary->amounts, i) ? "the virtual node" : "the ClusterSummary";
+		const char *link = summary && amounts_get(summary->amounts, i) ?
+					   "the virtual node" :
+					   "the ClusterSummary";
 
-		if (real.of[i] && !amounts_get(virtual->is.allocatable, i) && !str_after(resource_name(i), "attachable-"))
+		if (real.of[i] && !amounts_get(virtual->is.allocatable, i) &&
+		    !str_after(resource_name(i), "attachable-"))
 			fail(report, "cluster", settings->name,
-			     arena_printf(&report->arena, "its nodes have %s, but %s does not show it", resource_name(i), link));
+			     arena_printf(&report->arena,
+					  "its nodes have %s, but %s does not show it",
+					  resource_name(i), link));
 	}
 }
 
@@ -145,9 +170,12 @@ static void check_cluster(struct report *report, const struct cluster *cluster)
 	if (cluster->trouble)
 		fail(report, "cluster", name, cluster->trouble);
 	else
-		pass("cluster", name, arena_printf(&report->arena, "%zu nodes, %zu pods", cluster->snapshot.nodes.entries.count,
-						   cluster->snapshot.pods.count));
-	/* A refusal shows that the server is there, and the questions then name all that is missing. */
+		pass("cluster", name,
+		     arena_printf(&report->arena, "%zu nodes, %zu pods",
+				  cluster->snapshot.nodes.entries.count,
+				  cluster->snapshot.pods.count));
+	/* A refusal shows that the server is there, and the questions then name all that is
+	 * missing. */
 	if (!cluster->trouble || str_ends(cluster->trouble, "(HTTP 403)"))
 		ask_permissions(report, cluster);
 	if (cluster->listed && cluster->settings->burst_from != NO_CLUSTER)
@@ -157,7 +185,8 @@ static void check_cluster(struct report *report, const struct cluster *cluster)
 static void check_group(struct report *report, const struct fleet *fleet)
 {
 	const struct group *group = fleet->group;
-	const char *trouble = str_or(fleet->list_error, str_or(fleet->describe_error, group->trouble));
+	const char *trouble =
+		str_or(fleet->list_error, str_or(fleet->describe_error, group->trouble));
 	struct buf text = { 0 };
 
 	VEC_EACH(each, &group->machines) {
@@ -165,12 +194,16 @@ static void check_group(struct report *report, const struct fleet *fleet)
 
 		if (machine->unreachable)
 			fail(report, "machine", machine->name, machine->unreachable);
-		else if (group->style == GROUP_INVENTORY && shape_resource(&machine->expected, "cpu") < 0)
-			fail(report, "machine", machine->name, "it has no Node, so its size is not known; set resources");
+		else if (group->style == GROUP_INVENTORY &&
+			 shape_resource(&machine->expected, "cpu") < 0)
+			fail(report, "machine", machine->name,
+			     "it has no Node, so its size is not known; set resources");
 		else if (group->style == GROUP_INVENTORY)
-			pass("machine", machine->name, machine->state == MACHINE_ASLEEP ? "off" : "on");
+			pass("machine", machine->name,
+			     machine->state == MACHINE_ASLEEP ? "off" : "on");
 	}
-	if (!trouble && group->style != GROUP_INVENTORY && shape_resource(&group->expected, "cpu") < 0)
+	if (!trouble && group->style != GROUP_INVENTORY &&
+	    shape_resource(&group->expected, "cpu") < 0)
 		trouble = "the size of its nodes is not known; set resources";
 	if (trouble) {
 		fail(report, "group", group->name, trouble);
@@ -217,7 +250,8 @@ static void check_file(const struct config *config, struct report *report, bool 
 
 	pass("file", config->conf.path,
 	     arena_printf(&report->arena, "%zu cluster%s, %zu group%s", config->clusters.count,
-			  str_plural((int64_t)config->clusters.count), config->groups.count, str_plural((int64_t)config->groups.count)));
+			  str_plural((int64_t)config->clusters.count), config->groups.count,
+			  str_plural((int64_t)config->groups.count)));
 	VEC_EACH(provider, &config->providers) {
 		if ((*provider)->mistake)
 			warn("provider", (*provider)->name, (*provider)->mistake);
@@ -225,8 +259,10 @@ static void check_file(const struct config *config, struct report *report, bool 
 	VEC_EACH(group, &config->groups) {
 		const struct subject *subject = &(*group)->subject;
 
-		if (settings->policy.limits[TOTAL_COST].most < INT64_MAX && !subject->group.cost_per_hour && !subject->has_inventory)
-			warn("group", subject->group.name, "it has no cost-per-hour, so max-cost-per-hour does not limit it");
+		if (settings->policy.limits[TOTAL_COST].most < INT64_MAX &&
+		    !subject->group.cost_per_hour && !subject->has_inventory)
+			warn("group", subject->group.name,
+			     "it has no cost-per-hour, so max-cost-per-hour does not limit it");
 	}
 	if (!offline || !settings->priority_file)
 		return;
@@ -240,7 +276,8 @@ static void check_file(const struct config *config, struct report *report, bool 
 
 int command_check(const struct arguments *arguments)
 {
-	struct config *config = load_config(arguments->config, arguments->offline ? CONFIG_FILE_ONLY : CONFIG_WHOLE);
+	struct config *config = load_config(arguments->config,
+					    arguments->offline ? CONFIG_FILE_ONLY : CONFIG_WHOLE);
 	struct report report = { 0 };
 	struct ctl ctl = { .show = check_all, .user = &report };
 

@@ -21,7 +21,8 @@ static const struct command commands[] = {
 	  "what it would do now; with -f, given those objects alone, or with --live as well" },
 	{ "status", command_status, NAMES("-c", "--json"), NULL, "[-c FILE] [--json]",
 	  "what the running daemon has and is doing" },
-	{ "why", command_why, NAMES("-c", "-f", "--live", "--cluster", "--json"), "NAMESPACE/POD or node/NAME",
+	{ "why", command_why, NAMES("-c", "-f", "--live", "--cluster", "--json"),
+	  "NAMESPACE/POD or node/NAME",
 	  "[-c FILE] [-f OBJECTS]... [--cluster NAME] [--json] NAMESPACE/POD | node/NAME",
 	  "why a pod waits, or why a node is kept" },
 	{ "import", command_import, NAMES(NULL), "a manifest", "FILE",
@@ -31,7 +32,8 @@ static const struct command commands[] = {
 static int print_help(const struct command *only)
 {
 	if (!only)
-		print_line("burstd adds Kubernetes nodes for pending pods, and gives idle ones back.");
+		print_line(
+			"burstd adds Kubernetes nodes for pending pods, and gives idle ones back.");
 	for (size_t i = 0; i < COUNT(commands); i++) {
 		if (only && only != &commands[i])
 			continue;
@@ -75,7 +77,8 @@ static int parse(const struct command *command, char **words, struct arguments *
 {
 	for (; *words; words++) {
 		char *value = *words;
-		const char *option = short_form(str_after(value, "--") ? strsep(&value, "=") : value);
+		const char *option =
+			short_form(str_after(value, "--") ? strsep(&value, "=") : value);
 		bool takes_value = str_among(option, NAMES("-c", "-f", "--cluster"));
 
 		if (*option != '-' || !option[1]) {
@@ -89,7 +92,8 @@ static int parse(const struct command *command, char **words, struct arguments *
 		if (value == *words)
 			value = NULL;
 		if (takes_value ? !value && !(value = *++words) : value != NULL)
-			return misuse(option, takes_value ? " needs a value" : " takes no value", "");
+			return misuse(option, takes_value ? " needs a value" : " takes no value",
+				      "");
 		set_option(arguments, option, value);
 	}
 	if (command->operand && !arguments->operand)
@@ -123,7 +127,8 @@ int main(int argc, char **argv)
 	if (!command) {
 		for (size_t i = 0; i < COUNT(commands); i++)
 			*VEC_ADD(&names) = commands[i].name;
-		log_error("there is no command %s; did you mean %s?", argv[1], str_nearest(argv[1], &names));
+		log_error("there is no command %s; did you mean %s?", argv[1],
+			  str_nearest(argv[1], &names));
 		VEC_FREE(&names);
 		return EXIT_MISUSE;
 	}

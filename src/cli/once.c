@@ -16,20 +16,23 @@ struct config *load_config(const char *path, enum config_use use)
 int chosen_cluster(const struct ctl *ctl, const struct arguments *arguments)
 {
 	for (size_t i = 0; i < ctl->clusters.count; i++) {
-		if (!arguments->cluster || str_eq(arguments->cluster, ctl->clusters.items[i]->settings->name))
+		if (!arguments->cluster ||
+		    str_eq(arguments->cluster, ctl->clusters.items[i]->settings->name))
 			return (int)i;
 	}
 	log_error("%s has no [cluster %s]", arguments->config, arguments->cluster);
 	return -1;
 }
 
-/* With no provider to ask, a node is a group's if a label names its pool, or it has the group's labels. */
+/* With no provider to ask, a node is a group's if a label names its pool, or it has the group's
+ * labels. */
 static bool seems_to_belong(const struct node *node, const struct group *group)
 {
 	bool has_all = group->declared.labels.count > 0;
 
 	LABELS_EACH(label, node->is.labels) {
-		if ((str_has(label.key, "pool") || str_has(label.key, "group")) && str_eq(label.value, group->pool))
+		if ((str_has(label.key, "pool") || str_has(label.key, "group")) &&
+		    str_eq(label.value, group->pool))
 			return true;
 	}
 	VEC_EACH(label, &group->declared.labels)
@@ -41,9 +44,10 @@ static void guess_power(struct cluster *cluster, struct map *taken)
 {
 	VEC_EACH(fleet, &cluster->ctl->fleets) {
 		VEC_EACH(machine, &(*fleet)->group->machines) {
-			const struct node *node = (*fleet)->cluster == cluster ?
-							  snapshot_node(&cluster->snapshot, (*machine)->name) :
-							  NULL;
+			const struct node *node =
+				(*fleet)->cluster == cluster ?
+					snapshot_node(&cluster->snapshot, (*machine)->name) :
+					NULL;
 
 			if (!node_is(node, NODE_READY) || node_is(node, NODE_MARKED_ASLEEP))
 				(*machine)->state = MACHINE_ASLEEP;
@@ -65,7 +69,8 @@ static void guess_machines(struct cluster *cluster)
 		MAP_EACH(const struct node, node, &cluster->snapshot.nodes) {
 			struct machine *machine;
 
-			if (!node->exists || map_get(&taken, node->name) || !seems_to_belong(node, fleet->group))
+			if (!node->exists || map_get(&taken, node->name) ||
+			    !seems_to_belong(node, fleet->group))
 				continue;
 			machine = machine_new(fleet, MACHINE_STARTING);
 			machine->id = xstrdup(node->name);
@@ -85,7 +90,8 @@ static int read_files(struct ctl *ctl, const struct arguments *arguments)
 	if (index < 0)
 		return EXIT_MISUSE;
 	VEC_EACH(path, &arguments->files) {
-		if (objects_read_file(&ctl->clusters.items[index]->snapshot, *path, &known, &err) < 0) {
+		if (objects_read_file(&ctl->clusters.items[index]->snapshot, *path, &known, &err) <
+		    0) {
 			log_error("%s", err.text);
 			return EXIT_MISUSE;
 		}
@@ -128,7 +134,8 @@ int plan_once(struct ctl *ctl, const struct arguments *arguments)
 	return status;
 }
 
-void write_pod_verdict(struct json_writer *w, const struct ctl *ctl, const struct pod_verdict *verdict)
+void write_pod_verdict(struct json_writer *w, const struct ctl *ctl,
+		       const struct pod_verdict *verdict)
 {
 	jw_string(w, "cluster", ctl->clusters.items[verdict->cluster]->settings->name);
 	jw_printf(w, "pod", "%s/%s", verdict->pod->namespace, verdict->pod->name);

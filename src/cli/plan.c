@@ -34,7 +34,8 @@ static int64_t cost_after(const struct plan *plan)
 	return cost;
 }
 
-static void show_json(const struct ctl *ctl, const struct plan *plan, const struct strings *problems)
+static void show_json(const struct ctl *ctl, const struct plan *plan,
+		      const struct strings *problems)
 {
 	struct json_writer w = { .pretty = true };
 
@@ -84,7 +85,8 @@ static void show_orders(const struct plan *plan)
 		table_cell(&table, "  %s", order->group->name);
 		table_cell(&table, "+%d", order->count);
 		if (str_eq(order->cause, CAUSE_PENDING_PODS))
-			table_cell(&table, "for %d pending pod%s", order->pods, str_plural(order->pods));
+			table_cell(&table, "for %d pending pod%s", order->pods,
+				   str_plural(order->pods));
 		else
 			table_cell(&table, "for %s", order->cause);
 		table_cell(&table, "(%s)", buf_text(&what));
@@ -124,7 +126,8 @@ static void show_pods(const struct ctl *ctl, const struct plan *plan)
 		while (verdict < end && read_alike(first, verdict))
 			verdict++;
 		if (verdict - first > 1)
-			print_line("  %s/%s and %d more: %s", pod->namespace, pod->name, (int)(verdict - first - 1), first->text);
+			print_line("  %s/%s and %d more: %s", pod->namespace, pod->name,
+				   (int)(verdict - first - 1), first->text);
 		else
 			print_line("  %s/%s: %s", pod->namespace, pod->name, first->text);
 		print_group_reasons(ctl, first);
@@ -143,7 +146,9 @@ static void show_nodes(const struct plan *plan)
 			continue;
 		table_row(&table);
 		table_cell(&table, "  %s", machine_label(verdict->machine));
-		table_cell(&table, "%s", verdict->outcome == NODE_REMOVED ? "remove" : node_outcome_names[verdict->outcome]);
+		table_cell(&table, "%s",
+			   verdict->outcome == NODE_REMOVED ? "remove" :
+							      node_outcome_names[verdict->outcome]);
 		table_cell(&table, "%s", verdict->text);
 	}
 	table_print(&table);
@@ -163,8 +168,9 @@ static void show_text(const struct ctl *ctl, const struct plan *plan)
 	if (!cost_after(plan) && limit == INT64_MAX)
 		return;
 	print_line("%s", "");
-	print_line("Cost per hour: %s now, %s after the orders%s%s", money_text(plan->totals[TOTAL_COST]).text,
-		   money_text(cost_after(plan)).text, limit == INT64_MAX ? "" : ", of at most ",
+	print_line("Cost per hour: %s now, %s after the orders%s%s",
+		   money_text(plan->totals[TOTAL_COST]).text, money_text(cost_after(plan)).text,
+		   limit == INT64_MAX ? "" : ", of at most ",
 		   limit == INT64_MAX ? "" : money_text(limit).text);
 }
 

@@ -24,7 +24,8 @@ struct process {
  * The same after a restart, so that the lease is taken back at once; but a second process with the
  * same state folder, which the lock gives away, must wait like any standby.
  */
-static void choose_identity(struct process *process, const struct settings *settings, enum mode mode)
+static void choose_identity(struct process *process, const struct settings *settings,
+			    enum mode mode)
 {
 	const char *folder = str_or(settings->state_dir, process->config_path);
 	uint64_t hash = str_stable_hash(str_stable_hash(1, os_machine_id()), folder);
@@ -36,7 +37,8 @@ static void choose_identity(struct process *process, const struct settings *sett
 		os_random(&hash, sizeof(hash));
 	}
 	buf_free(&lock);
-	snprintf(process->identity, sizeof(process->identity), "%s-%08x", os_hostname(), (unsigned)(hash >> 32));
+	snprintf(process->identity, sizeof(process->identity), "%s-%08x", os_hostname(),
+		 (unsigned)(hash >> 32));
 	process->ctl.identity = process->identity;
 }
 
@@ -156,7 +158,8 @@ int command_run(const struct arguments *arguments)
 	loop_signal(SIGHUP, reload, &process);
 	choose_identity(&process, &config->settings, mode);
 	ctl_start(&process.ctl, config, mode);
-	/* Not only once a cluster answers: at boot it may be this host's own, and still starting. */
+	/* Not only once a cluster answers: at boot it may be this host's own, and still starting.
+	 */
 	os_notify("READY=1");
 	start_watchdog(&process);
 	loop_run();

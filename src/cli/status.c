@@ -31,10 +31,13 @@ static void show_clusters(const struct json *status)
 		table_cell(&table, "%s", text_at(cluster, "name"));
 		table_cell(&table, "%s", text_at(cluster, "nodes"));
 		table_cell(&table, "%s", text_at(cluster, "pods"));
-		table_cell(&table, "%s", json_bool(cluster, "current", false) ? "current" : "stale");
-		table_cell(&table, "%s", json_bool(cluster, "leader", false) && json_get(cluster, "lease_holder") ?
-						 "ours" :
-						 text_at(cluster, "lease_holder"));
+		table_cell(&table, "%s",
+			   json_bool(cluster, "current", false) ? "current" : "stale");
+		table_cell(&table, "%s",
+			   json_bool(cluster, "leader", false) &&
+					   json_get(cluster, "lease_holder") ?
+				   "ours" :
+				   text_at(cluster, "lease_holder"));
 	}
 	table_print(&table);
 }
@@ -42,7 +45,8 @@ static void show_clusters(const struct json *status)
 static void write_group_notes(struct buf *notes, const struct json *group)
 {
 	if (json_get(group, "backoff"))
-		buf_printf(notes, "backed off for %s: %s", duration_text(json_date(group, "backoff.until") - wall_ms()).text,
+		buf_printf(notes, "backed off for %s: %s",
+			   duration_text(json_date(group, "backoff.until") - wall_ms()).text,
 			   text_at(group, "backoff.error"));
 	else if (!json_bool(group, "healthy", true))
 		buf_puts(notes, "unhealthy");
@@ -64,7 +68,8 @@ static void show_groups(const struct json *status)
 {
 	struct text_table table = { 0 };
 
-	begin_table(&table, NAMES("GROUP", "PRIORITY", "MIN", "MAX", "USABLE", "COMING", "LEAVING", "ASLEEP", "COST/H", "NOTES"));
+	begin_table(&table, NAMES("GROUP", "PRIORITY", "MIN", "MAX", "USABLE", "COMING", "LEAVING",
+				  "ASLEEP", "COST/H", "NOTES"));
 	JSON_EACH(group, json_get(status, "groups")) {
 		const struct json *counts = json_get(group, "counts");
 		struct buf notes = { 0 };
@@ -76,8 +81,11 @@ static void show_groups(const struct json *status)
 		table_cell(&table, "%s", text_at(group, "min"));
 		table_cell(&table, "%s", text_at(group, "max"));
 		table_cell(&table, "%s", text_at(counts, "usable"));
-		table_cell(&table, "%d", (int)(json_int(counts, "ordered", 0) + json_int(counts, "starting", 0)));
-		table_cell(&table, "%d", (int)(json_int(counts, "draining", 0) + json_int(counts, "removing", 0)));
+		table_cell(&table, "%d",
+			   (int)(json_int(counts, "ordered", 0) + json_int(counts, "starting", 0)));
+		table_cell(
+			&table, "%d",
+			(int)(json_int(counts, "draining", 0) + json_int(counts, "removing", 0)));
 		table_cell(&table, "%s", text_at(counts, "asleep"));
 		table_cell(&table, "%s", text_at(group, "cost_per_hour"));
 		table_cell(&table, "%s", buf_text(&notes));
@@ -93,12 +101,16 @@ static void show_machines(const struct json *status)
 	JSON_EACH(group, json_get(status, "groups")) {
 		JSON_EACH(machine, json_get(group, "machines")) {
 			if (!table.rows.count)
-				begin_table(&table, NAMES("MACHINE", "GROUP", "STATE", "FOR", "NOTE"));
+				begin_table(&table,
+					    NAMES("MACHINE", "GROUP", "STATE", "FOR", "NOTE"));
 			table_row(&table);
 			table_cell(&table, "%s", text_at(machine, "name"));
 			table_cell(&table, "%s", text_at(group, "name"));
 			table_cell(&table, "%s", text_at(machine, "state"));
-			table_cell(&table, "%s", duration_text((wall_ms() - json_date(machine, "since")) / SECOND_MS * SECOND_MS).text);
+			table_cell(&table, "%s",
+				   duration_text((wall_ms() - json_date(machine, "since")) /
+						 SECOND_MS * SECOND_MS)
+					   .text);
 			table_cell(&table, "%s", str_or(json_string(machine, "note"), ""));
 		}
 	}
@@ -130,13 +142,17 @@ static void show(const struct json *status, int64_t age_ms)
 {
 	const char *limit = json_string(status, "cost.max_per_hour");
 
-	print_line("burstd %s is %s%s (written %s ago)", text_at(status, "burstd"), text_at(status, "state"),
-		   json_bool(status, "dry_run", false) ? ", as a dry run" : "", duration_text(age_ms / SECOND_MS * SECOND_MS).text);
+	print_line("burstd %s is %s%s (written %s ago)", text_at(status, "burstd"),
+		   text_at(status, "state"),
+		   json_bool(status, "dry_run", false) ? ", as a dry run" : "",
+		   duration_text(age_ms / SECOND_MS * SECOND_MS).text);
 	JSON_EACH(problem, json_get(status, "problems"))
 		print_line("problem: %s", text_at(problem, ""));
-	if (limit || !json_is(status, "cost.total", "0.00") || !json_is(status, "cost.per_hour", "0.00"))
-		print_line("cost: %s an hour%s%s; %s since %.10s", text_at(status, "cost.per_hour"), limit ? ", of at most " : "",
-			   str_or(limit, ""), text_at(status, "cost.total"), text_at(status, "cost.since"));
+	if (limit || !json_is(status, "cost.total", "0.00") ||
+	    !json_is(status, "cost.per_hour", "0.00"))
+		print_line("cost: %s an hour%s%s; %s since %.10s", text_at(status, "cost.per_hour"),
+			   limit ? ", of at most " : "", str_or(limit, ""),
+			   text_at(status, "cost.total"), text_at(status, "cost.since"));
 	show_clusters(status);
 	show_groups(status);
 	show_machines(status);
@@ -152,8 +168,10 @@ static int read_and_show(const char *path, bool as_json)
 	int64_t age_ms;
 
 	if (file_read(path, MAX_STATUS_BYTES, &text, &err) < 0)
-		err_set(&err, err.kind, "%s%s", err.text, err.kind == ERR_NOT_FOUND ? "; is burstd running?" : "");
-	else if (!json_string(status = json_parse(&arena, buf_text(&text), text.length, &err), "state"))
+		err_set(&err, err.kind, "%s%s", err.text,
+			err.kind == ERR_NOT_FOUND ? "; is burstd running?" : "");
+	else if (!json_string(status = json_parse(&arena, buf_text(&text), text.length, &err),
+			      "state"))
 		err_set(&err, ERR_INVALID, "%s is not burstd's status", path);
 	age_ms = wall_ms() - json_date(status, "updated");
 	if (!err.kind && as_json)
@@ -161,7 +179,8 @@ static int read_and_show(const char *path, bool as_json)
 	else if (!err.kind)
 		show(status, age_ms);
 	if (!err.kind && age_ms > STALE_AFTER_MS)
-		err_set(&err, ERR_STALE, "%s was written %s ago; burstd seems not to be running", path, duration_text(age_ms).text);
+		err_set(&err, ERR_STALE, "%s was written %s ago; burstd seems not to be running",
+			path, duration_text(age_ms).text);
 	if (err.kind)
 		log_error("%s", err.text);
 	buf_free(&text);

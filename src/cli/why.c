@@ -10,7 +10,8 @@ struct question {
 
 static bool is_asked_of(const struct question *question, const struct cluster *cluster)
 {
-	return !question->arguments->cluster || str_eq(question->arguments->cluster, cluster->settings->name);
+	return !question->arguments->cluster ||
+	       str_eq(question->arguments->cluster, cluster->settings->name);
 }
 
 /* Where several clusters have a pod of that name, the one that waits is meant. */
@@ -21,7 +22,8 @@ static const struct pod *find_pod(struct ctl *ctl)
 
 	VEC_EACH(cluster, &ctl->clusters) {
 		const struct pod *pod = question->namespace && is_asked_of(question, *cluster) ?
-						snapshot_pod(&(*cluster)->snapshot, question->namespace, question->name) :
+						snapshot_pod(&(*cluster)->snapshot,
+							     question->namespace, question->name) :
 						NULL;
 
 		if (pod && (!found || (found->node && !pod->node)))
@@ -30,13 +32,14 @@ static const struct pod *find_pod(struct ctl *ctl)
 	return found;
 }
 
-static void answer(const struct question *question, const char *outcome, const char *group, const char *reason)
+static void answer(const struct question *question, const char *outcome, const char *group,
+		   const char *reason)
 {
 	struct json_writer w = { .pretty = true };
 
 	if (!question->arguments->json) {
-		print_line("%s/%s%s%s%s: %s", str_or(question->namespace, "node"), question->name, group ? " (group " : "",
-			   str_or(group, ""), group ? ")" : "", reason);
+		print_line("%s/%s%s%s%s: %s", str_or(question->namespace, "node"), question->name,
+			   group ? " (group " : "", str_or(group, ""), group ? ")" : "", reason);
 		return;
 	}
 	jw_object(&w, NULL);
@@ -59,7 +62,8 @@ static bool explain_pod(struct ctl *ctl, const struct plan *plan, struct arena *
 	struct json_writer w = { .pretty = true };
 
 	if (pod && pod->node)
-		answer(question, "scheduled", NULL, arena_printf(arena, "it is on node %s", pod->node->name));
+		answer(question, "scheduled", NULL,
+		       arena_printf(arena, "it is on node %s", pod->node->name));
 	VEC_EACH(verdict, &plan->pods) {
 		if (verdict->pod != pod)
 			continue;
@@ -77,16 +81,20 @@ static bool explain_pod(struct ctl *ctl, const struct plan *plan, struct arena *
 	return pod != NULL;
 }
 
-static const char *describe_machine(const struct ctl *ctl, const struct machine *machine, struct arena *arena)
+static const char *describe_machine(const struct ctl *ctl, const struct machine *machine,
+				    struct arena *arena)
 {
 	const char *detail = str_or(machine->unreachable, machine->trouble);
 
 	if (machine_is_coming(machine))
-		detail = node_awaits(machine->node, machine_shape(machine), &ctl->settings->policy.taints, arena);
+		detail = node_awaits(machine->node, machine_shape(machine),
+				     &ctl->settings->policy.taints, arena);
 	else if (machine->state == MACHINE_ASLEEP && !detail)
 		detail = "it is woken when a pod needs it";
-	return arena_printf(arena, "it is %s%s%s", machine->state == MACHINE_REMOVING ? "being removed" :
-							machine_state_names[machine->state],
+	return arena_printf(arena, "it is %s%s%s",
+			    machine->state == MACHINE_REMOVING ?
+				    "being removed" :
+				    machine_state_names[machine->state],
 			    detail ? ": " : "", str_or(detail, ""));
 }
 
@@ -98,16 +106,21 @@ static bool explain_machine(const struct ctl *ctl, const struct plan *plan, stru
 		const struct machine *machine = verdict->machine;
 		const char *lead = verdict->outcome == NODE_KEPT ? "kept: " : "";
 
-		if (str_eq(machine->node_name, question->name) && is_asked_of(question, machine->errand->fleet->cluster)) {
+		if (str_eq(machine->node_name, question->name) &&
+		    is_asked_of(question, machine->errand->fleet->cluster)) {
 			answer(question, node_outcome_names[verdict->outcome], machine->group->name,
-			       arena_printf(arena, "%s%s%s", lead, verdict->text, verdict->outcome == NODE_REMOVED ? "; it goes now" : ""));
+			       arena_printf(arena, "%s%s%s", lead, verdict->text,
+					    verdict->outcome == NODE_REMOVED ? "; it goes now" :
+									       ""));
 			return true;
 		}
 	}
 	VEC_EACH(fleet, &ctl->fleets) {
 		VEC_EACH(machine, &(*fleet)->group->machines) {
-			if (str_eq(machine_label(*machine), question->name) && is_asked_of(question, (*fleet)->cluster)) {
-				answer(question, machine_state_names[(*machine)->state], (*fleet)->group->name,
+			if (str_eq(machine_label(*machine), question->name) &&
+			    is_asked_of(question, (*fleet)->cluster)) {
+				answer(question, machine_state_names[(*machine)->state],
+				       (*fleet)->group->name,
 				       describe_machine(ctl, *machine, arena));
 				return true;
 			}
@@ -126,8 +139,9 @@ static bool explain_stranger(const struct ctl *ctl)
 		if (!node || !is_asked_of(question, *cluster))
 			continue;
 		answer(question, "unmanaged", NULL,
-		       node_is(node, NODE_VIRTUAL) ? "it is a virtual node: it is not capacity, and is never touched" :
-						     "it belongs to no group that could be listed, so it is never touched");
+		       node_is(node, NODE_VIRTUAL) ?
+			       "it is a virtual node: it is not capacity, and is never touched" :
+			       "it belongs to no group that could be listed, so it is never touched");
 		return true;
 	}
 	return false;
@@ -137,8 +151,9 @@ static void show(struct ctl *ctl, const struct plan *plan)
 {
 	struct question *question = ctl->user;
 	struct arena arena = { 0 };
-	bool found = question->namespace ? explain_pod(ctl, plan, &arena) :
-					   explain_machine(ctl, plan, &arena) || explain_stranger(ctl);
+	bool found = question->namespace ?
+			     explain_pod(ctl, plan, &arena) :
+			     explain_machine(ctl, plan, &arena) || explain_stranger(ctl);
 
 	if (!found) {
 		log_error("found no %s %s%s", question->namespace ? "pod" : "node",
@@ -158,11 +173,13 @@ int command_why(const struct arguments *arguments)
 	int status = EXIT_MISUSE;
 
 	if (parts.count == 2) {
-		question.namespace = str_among(parts.items[0], NAMES("node", "nodes")) ? NULL : parts.items[0];
+		question.namespace =
+			str_among(parts.items[0], NAMES("node", "nodes")) ? NULL : parts.items[0];
 		question.name = parts.items[1];
 		status = plan_once(&ctl, arguments);
 	} else {
-		log_error("why needs NAMESPACE/POD or node/NAME, such as default/%s", arguments->operand);
+		log_error("why needs NAMESPACE/POD or node/NAME, such as default/%s",
+			  arguments->operand);
 	}
 	arena_free(&arena);
 	return status ? status : question.status;

@@ -69,10 +69,11 @@ static void describe_order(struct buf *out, const struct order *order)
 {
 	int size = group_size(order->group);
 
-	buf_printf(out, "%s %d node%s (%d -> %d)", order->wake.count ? "waking" : "ordering", order->count,
-		   str_plural(order->count), size, size + order->count);
+	buf_printf(out, "%s %d node%s (%d -> %d)", order->wake.count ? "waking" : "ordering",
+		   order->count, str_plural(order->count), size, size + order->count);
 	VEC_EACH(machine, &order->wake)
-		buf_printf(out, "%s%s", machine == order->wake.items ? ": " : ", ", (*machine)->name);
+		buf_printf(out, "%s%s", machine == order->wake.items ? ": " : ", ",
+			   (*machine)->name);
 	if (str_eq(order->cause, CAUSE_PENDING_PODS))
 		buf_printf(out, " for %d pending pod%s", order->pods, str_plural(order->pods));
 	else
@@ -92,7 +93,10 @@ static void place_order(struct ctl *ctl, const struct order *order)
 	} else if (cluster_may_act(fleet->cluster)) {
 		log_info("group %s: %s", order->group->name, text.data);
 		for (int i = 0; i < order->count; i++)
-			order_one(fleet, order->wake.count ? order->wake.items[i] : find_unused(order->group), order);
+			order_one(fleet,
+				  order->wake.count ? order->wake.items[i] :
+						      find_unused(order->group),
+				  order);
 		order->group->added_ms = ctl->counters.scaled_up_ms = now_ms();
 		ctl->counters.scaled_up += order->count;
 	}
@@ -103,7 +107,8 @@ void describe_verdict(struct buf *out, const struct ctl *ctl, const struct pod_v
 {
 	buf_puts(out, verdict->text);
 	for (size_t i = 0; verdict->reasons && i < ctl->fleets.count; i++)
-		buf_printf(out, "%s%s: %s", i ? "; " : ": ", ctl->fleets.items[i]->group->name, verdict->reasons[i]);
+		buf_printf(out, "%s%s: %s", i ? "; " : ": ", ctl->fleets.items[i]->group->name,
+			   verdict->reasons[i]);
 }
 
 /* Returns whether it was news. */
@@ -120,7 +125,8 @@ static bool tell_pod(struct ctl *ctl, const struct pod_verdict *verdict, bool lo
 	pod->details->notes.last_told = gist_of(text.data);
 	if (is_news)
 		event_about_pod(ctl->clusters.items[verdict->cluster], pod, pod->details->uid,
-				is_served ? "TriggeredScaleUp" : "NotTriggerScaleUp", verdict->link_is_broken, text.data);
+				is_served ? "TriggeredScaleUp" : "NotTriggerScaleUp",
+				verdict->link_is_broken, text.data);
 	if (is_news && logs && !is_served)
 		log_info("pod %s/%s: %s", pod->namespace, pod->name, strchr(text.data, ':') + 2);
 	buf_free(&text);
@@ -129,25 +135,29 @@ static bool tell_pod(struct ctl *ctl, const struct pod_verdict *verdict, bool lo
 
 static void note_pods(struct ctl *ctl, const struct plan *plan)
 {
-	/* A thousand replicas need not each be told, at every tick, what is wrong with all of them. */
+	/* A thousand replicas need not each be told, at every tick, what is wrong with all of them.
+	 */
 	int tellings_left = 500;
 	int logged = 0;
 
 	memset(ctl->counters.pods, 0, sizeof(ctl->counters.pods));
 	VEC_EACH(verdict, &plan->pods) {
 		struct pod_notes *notes = &verdict->pod->details->notes;
-		bool is_explained = verdict->reasons || verdict->link_is_broken || labels_get(verdict->pod->labels, LABEL_GANG);
+		bool is_explained = verdict->reasons || verdict->link_is_broken ||
+				    labels_get(verdict->pod->labels, LABEL_GANG);
 
 		ctl->counters.pods[verdict->outcome]++;
 		if (!notes->first_seen_ms)
 			notes->first_seen_ms = now_ms();
-		if (!verdict->fits_existing || !(verdict->pod->flags & (POD_UNSCHEDULABLE | POD_PROXY))) {
+		if (!verdict->fits_existing ||
+		    !(verdict->pod->flags & (POD_UNSCHEDULABLE | POD_PROXY))) {
 			notes->fits_since_ms = 0;
 		} else if (!notes->fits_since_ms) {
 			notes->fits_since_ms = now_ms();
 			ctl_tick_in(ctl, CHECK_FIT_AGAIN_MS);
 		}
-		if ((verdict->outcome == POD_ORDERED || (verdict->outcome == POD_BLOCKED && is_explained)) &&
+		if ((verdict->outcome == POD_ORDERED ||
+		     (verdict->outcome == POD_BLOCKED && is_explained)) &&
 		    tellings_left-- > 0)
 			logged += tell_pod(ctl, verdict, logged < MAX_LOGGED_PODS);
 	}
@@ -160,13 +170,16 @@ static void remove_node(struct ctl *ctl, const struct node_verdict *verdict)
 	struct err err;
 
 	if (ctl->mode == MODE_DRY_RUN && !machine->errand->told)
-		log_info("group %s: dry run: would be removing %s: %s", machine->group->name, machine->node_name, verdict->text);
+		log_info("group %s: dry run: would be removing %s: %s", machine->group->name,
+			 machine->node_name, verdict->text);
 	machine->errand->told = true;
 	if (!cluster_may_act(fleet->cluster))
 		return;
-	log_info("group %s: removing %s: %s", machine->group->name, machine->node_name, verdict->text);
+	log_info("group %s: removing %s: %s", machine->group->name, machine->node_name,
+		 verdict->text);
 	event_about_node(fleet->cluster, machine->node_name, "ScaleDown", false, verdict->text);
-	/* Otherwise its replacement would be ordered at once, for the same pod and to as little use. */
+	/* Otherwise its replacement would be ordered at once, for the same pod and to as little
+	 * use. */
 	if (machine->futility) {
 		err_set(&err, ERR_CONFIG, "%s", machine->futility);
 		fleet_back_off(fleet, &err, 0);
@@ -191,7 +204,8 @@ static void note_node(struct ctl *ctl, const struct node_verdict *verdict)
 	} else if (verdict->outcome != NODE_UNJUDGED && !machine->unneeded_ms) {
 		machine->unneeded_ms = now_ms();
 		if (verdict->outcome == NODE_UNNEEDED)
-			log_info("group %s: %s is not needed: %s", machine->group->name, machine->node_name, verdict->text);
+			log_info("group %s: %s is not needed: %s", machine->group->name,
+				 machine->node_name, verdict->text);
 	}
 	if (verdict->outcome == NODE_REMOVED)
 		remove_node(ctl, verdict);
@@ -206,7 +220,8 @@ void act_on_plan(struct ctl *ctl, const struct plan *plan)
 		fleet->told = 0;
 		VEC_EACH(machine, &fleet->group->machines) {
 			if ((*machine)->set && !fleet->cluster->trouble && fleet->cluster->listed &&
-			    (*machine)->state == MACHINE_USABLE && !strings_have(&plan->open_sets, (*machine)->set))
+			    (*machine)->state == MACHINE_USABLE &&
+			    !strings_have(&plan->open_sets, (*machine)->set))
 				xstrset(&(*machine)->set, NULL);
 		}
 	}

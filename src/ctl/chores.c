@@ -41,14 +41,17 @@ static void retire(void *user)
 static void on_done(void *user, const struct kube_reply *reply)
 {
 	struct chore *chore = user;
-	bool failed = reply->err && reply->err->kind != ERR_STALE && reply->err->kind != ERR_NOT_FOUND;
+	bool failed =
+		reply->err && reply->err->kind != ERR_STALE && reply->err->kind != ERR_NOT_FOUND;
 
 	if (failed) {
 		log_warning("cluster %s: cannot change %s: %s", chore->cluster->settings->name,
 			    str_after_last(chore->path, '/'), reply->err->text);
 		chore->cluster->ctl->counters.api_errors++;
 	}
-	timer_start(&chore->timer, failed ? MAX(REST_AFTER_FAILURE_MS, reply->retry_after_ms) : REST_MS, retire, chore);
+	timer_start(&chore->timer,
+		    failed ? MAX(REST_AFTER_FAILURE_MS, reply->retry_after_ms) : REST_MS, retire,
+		    chore);
 }
 
 static void on_read(void *user, const struct kube_reply *reply)
@@ -70,8 +73,10 @@ static struct chore *begin(struct cluster *cluster, const char *namespace, const
 	struct chore *chore = xcalloc(1, sizeof(*chore));
 
 	chore->cluster = cluster;
-	chore->path = namespace ? kube_request_path(&chore->arena, namespace, name) : kube_node_path(&chore->arena, name);
-	if (map_get(&cluster->chores, chore->path) || cluster->chores.entries.count >= MAX_AT_ONCE) {
+	chore->path = namespace ? kube_request_path(&chore->arena, namespace, name) :
+				  kube_node_path(&chore->arena, name);
+	if (map_get(&cluster->chores, chore->path) ||
+	    cluster->chores.entries.count >= MAX_AT_ONCE) {
 		discard(chore);
 		return NULL;
 	}
@@ -122,7 +127,8 @@ static bool is_to_be_deleted(const struct node *node)
 	const struct machine *machine = node->machine;
 
 	return machine && machine->state == MACHINE_GONE && machine->group->policy.scale_down &&
-	       (machine->errand->removed_by_us || !node_is(node, NODE_READY)) && !node_is(node, NODE_LEAVING);
+	       (machine->errand->removed_by_us || !node_is(node, NODE_READY)) &&
+	       !node_is(node, NODE_LEAVING);
 }
 
 void chores_tend_nodes(struct cluster *cluster)
@@ -136,15 +142,21 @@ void chores_tend_nodes(struct cluster *cluster)
 	MAP_EACH(const struct node, node, &cluster->snapshot.nodes) {
 		enum node_mark mark = wanted_mark(node, all_groups_listed);
 		bool deletes = is_to_be_deleted(node);
-		struct chore *chore = deletes || mark != present_mark(node) ? begin(cluster, NULL, node->name) : NULL;
+		struct chore *chore = deletes || mark != present_mark(node) ?
+					      begin(cluster, NULL, node->name) :
+					      NULL;
 
 		if (!chore)
 			continue;
-		chore->mark = mark == MARK_REMOVING && cluster->ctl->settings->cordons ? MARK_REMOVING_AND_CORDON : mark;
+		chore->mark = mark == MARK_REMOVING && cluster->ctl->settings->cordons ?
+				      MARK_REMOVING_AND_CORDON :
+				      mark;
 		if (deletes)
-			kube_delete_node((struct kube_caller){ cluster->kube, on_done, chore }, node->name, node->is.uid);
+			kube_delete_node((struct kube_caller){ cluster->kube, on_done, chore },
+					 node->name, node->is.uid);
 		else
-			kube_get((struct kube_caller){ cluster->kube, on_read, chore }, chore->path);
+			kube_get((struct kube_caller){ cluster->kube, on_read, chore },
+				 chore->path);
 	}
 }
 
@@ -157,10 +169,11 @@ void chores_set_condition(struct cluster *cluster, const struct request_verdict 
 
 	if (!chore)
 		return;
-	log_info("request %s/%s: %s is %s: %s", request->namespace, request->name, verdict->condition,
-		 verdict->holds ? "true" : "false", verdict->message);
+	log_info("request %s/%s: %s is %s: %s", request->namespace, request->name,
+		 verdict->condition, verdict->holds ? "true" : "false", verdict->message);
 	chore->condition = (struct kube_condition){ verdict->condition, verdict->reason,
-						    arena_strdup(&chore->arena, verdict->message), verdict->holds };
+						    arena_strdup(&chore->arena, verdict->message),
+						    verdict->holds };
 	kube_get((struct kube_caller){ cluster->kube, on_read, chore }, chore->path);
 }
 

@@ -13,7 +13,8 @@ static void on_objects_changed(void *user, enum change change)
 
 static bool holds_lease(const struct cluster *cluster)
 {
-	return cluster->ctl->mode != MODE_RUN || !cluster->ctl->settings->leader_elect || lease_held(&cluster->lease);
+	return cluster->ctl->mode != MODE_RUN || !cluster->ctl->settings->leader_elect ||
+	       lease_held(&cluster->lease);
 }
 
 static void on_lease_changed(void *user)
@@ -23,8 +24,8 @@ static void on_lease_changed(void *user)
 
 	if (cluster->ctl->is_stopping)
 		loop_stop();
-	else if (holds_lease(cluster) != cluster->leads || is_failing != (cluster->lease_error != NULL) ||
-		 !cluster->ctl->has_planned)
+	else if (holds_lease(cluster) != cluster->leads ||
+		 is_failing != (cluster->lease_error != NULL) || !cluster->ctl->has_planned)
 		ctl_tick_in(cluster->ctl, 0);
 }
 
@@ -61,7 +62,8 @@ void cluster_connect(struct cluster *cluster)
 						 .changed = on_objects_changed,
 						 .user = cluster };
 		watch->period_ms = settings->watch_period_ms;
-		if (kind == KIND_CLUSTER_SUMMARY ? cluster->settings->burst_from != NO_CLUSTER : kind != KIND_POD_TEMPLATE)
+		if (kind == KIND_CLUSTER_SUMMARY ? cluster->settings->burst_from != NO_CLUSTER :
+						   kind != KIND_POD_TEMPLATE)
 			watch_start(watch);
 	}
 	cluster->lease.duration_ms = settings->lease_duration_ms;
@@ -139,13 +141,16 @@ static void refresh_lease(struct cluster *cluster)
 	if (lease->kube && leads && !cluster->leads)
 		take_over(cluster);
 	if (!leads && cluster->leads)
-		log_warning("cluster %s: lost the lease; doing nothing there", cluster->settings->name);
+		log_warning("cluster %s: lost the lease; doing nothing there",
+			    cluster->settings->name);
 	if (!leads && lease->holder && !cluster->was_standby)
-		log_info("cluster %s: standing by; %s holds the lease", cluster->settings->name, lease->holder);
+		log_info("cluster %s: standing by; %s holds the lease", cluster->settings->name,
+			 lease->holder);
 	cluster->was_standby = !leads && (cluster->was_standby || lease->holder || cluster->leads);
 	cluster->leads = leads;
 	if (!cluster->trouble)
-		ctl_note_problem(&cluster->lease_error, lease->trouble.kind ? lease->trouble.text : NULL, "cluster",
+		ctl_note_problem(&cluster->lease_error,
+				 lease->trouble.kind ? lease->trouble.text : NULL, "cluster",
 				 cluster->settings->name);
 }
 
@@ -169,8 +174,8 @@ void cluster_refresh(struct cluster *cluster)
 
 bool cluster_may_act(const struct cluster *cluster)
 {
-	return cluster->ctl->mode == MODE_RUN && !cluster->ctl->is_stopping && cluster->listed && cluster->leads &&
-	       holds_lease(cluster);
+	return cluster->ctl->mode == MODE_RUN && !cluster->ctl->is_stopping && cluster->listed &&
+	       cluster->leads && holds_lease(cluster);
 }
 
 const char *cluster_doubt(const struct cluster *cluster)
@@ -182,7 +187,8 @@ const char *cluster_doubt(const struct cluster *cluster)
 	if (cluster->trouble || !ctl_is_time(cluster->ctl, cluster->current_since_ms + CATCH_UP_MS))
 		return "it has only just come back into view";
 	VEC_EACH(bad, &cluster->snapshot.unreadable) {
-		/* A pod that was seen before keeps its own node; a drain's last look finds any other. */
+		/* A pod that was seen before keeps its own node; a drain's last look finds any
+		 * other. */
 		if (bad->kind == KIND_BUDGET || (bad->kind == KIND_POD && !bad->name))
 			return "it has an object that could not be read";
 	}
@@ -196,7 +202,8 @@ int64_t cluster_cache_age_ms(const struct cluster *cluster)
 	for (enum kind kind = 0; !is_optional(kind); kind++) {
 		const struct watch *watch = &cluster->watches[kind];
 
-		oldest_ms = MIN(oldest_ms, watch->listed ? watch->current_ms : cluster->ctl->started_ms);
+		oldest_ms = MIN(oldest_ms,
+				watch->listed ? watch->current_ms : cluster->ctl->started_ms);
 	}
 	return now_ms() - oldest_ms;
 }

@@ -11,15 +11,6 @@
 
 #define MAX_FILE_BYTES (4 * MIB)
 #define MAX_CLUSTERS 32
-#define UNIT_CREDENTIALS "/run/credentials/burstd.service"
-
-/* A command run by hand reads the same file as the service, without the service's environment. */
-static const char *read_environment(const char *name)
-{
-	const char *value = os_getenv(name);
-
-	return !value && str_eq(name, "CREDENTIALS_DIRECTORY") ? UNIT_CREDENTIALS : value;
-}
 
 int config_resolve(struct config *config, const struct conf_section *section, const char *key,
 		   const char *kind, const char *name)
@@ -40,20 +31,23 @@ int config_resolve(struct config *config, const struct conf_section *section, co
 	if (found >= 0 || (entry && !entry->value))
 		return found;
 	if (name && names.count)
-		conf_error(&config->conf, conf_line(section, key), "there is no [%s %s]; did you mean %s?", kind,
-			   name, str_nearest(name, &names));
+		conf_error(&config->conf, conf_line(section, key),
+			   "there is no [%s %s]; did you mean %s?", kind, name,
+			   str_nearest(name, &names));
 	else if (!names.count)
-		conf_error(&config->conf, conf_line(section, key), "there is no [%s %s]", kind, str_or(name, "NAME"));
+		conf_error(&config->conf, conf_line(section, key), "there is no [%s %s]", kind,
+			   str_or(name, "NAME"));
 	else
-		conf_error(&config->conf, conf_line(section, key), "there are several [%s] sections, so %s must name one",
-			   kind, key);
+		conf_error(&config->conf, conf_line(section, key),
+			   "there are several [%s] sections, so %s must name one", kind, key);
 	return -1;
 }
 
 static void resolve_map(struct config *config, const struct conf_section *section, const char *key,
 			struct config_map_name *map)
 {
-	int cluster = map->name ? config_resolve(config, section, key, "cluster", map->cluster_name) : 0;
+	int cluster =
+		map->name ? config_resolve(config, section, key, "cluster", map->cluster_name) : 0;
 
 	map->cluster = (size_t)MAX(cluster, 0);
 }
@@ -75,7 +69,8 @@ static void read_settings(struct config *config, const struct conf_section *sect
 		conf_error(&config->conf, conf_line(section, "priority-configmap"),
 			   "give priority-file or priority-configmap, not both");
 	if (!settings->namespace || !settings->lease_name)
-		conf_error(&config->conf, section->line, "the Lease's namespace and name cannot be empty");
+		conf_error(&config->conf, section->line,
+			   "the Lease's namespace and name cannot be empty");
 }
 
 static void read_cluster(struct config *config, const struct conf_section *section)
@@ -86,20 +81,24 @@ static void read_cluster(struct config *config, const struct conf_section *secti
 	cluster->name = section->name;
 	conf_apply(&config->conf, section, &(struct conf_table){ cluster_keys, cluster }, 1);
 	if (cluster->burst_from_name)
-		source = config_resolve(config, section, "burst-from", "cluster", cluster->burst_from_name);
+		source = config_resolve(config, section, "burst-from", "cluster",
+					cluster->burst_from_name);
 	cluster->burst_from = source < 0 ? NO_CLUSTER : (size_t)source;
 	if (cluster->burst_from == config->clusters.count - 1)
-		conf_error(&config->conf, conf_line(section, "burst-from"), "a cluster cannot burst from itself");
+		conf_error(&config->conf, conf_line(section, "burst-from"),
+			   "a cluster cannot burst from itself");
 	if (!cluster->virtual_node && source >= 0)
 		cluster->virtual_node = arena_printf(&config->arena, "admiralty-%s", cluster->name);
 	if (config->clusters.count == MAX_CLUSTERS + 1)
 		conf_error(&config->conf, section->line, "more than %d clusters", MAX_CLUSTERS);
 }
 
-static const struct provider_type *find_type(struct config *config, const struct conf_section *section)
+static const struct provider_type *find_type(struct config *config,
+					     const struct conf_section *section)
 {
 	const struct conf_entry *entry = conf_find(section, "type");
-	const struct provider_type *type = provider_type_named(entry ? entry->value : section->name);
+	const struct provider_type *type =
+		provider_type_named(entry ? entry->value : section->name);
 	struct strings names = { 0 };
 	struct buf all = { 0 };
 
@@ -111,11 +110,12 @@ static const struct provider_type *find_type(struct config *config, const struct
 		buf_puts(&all, (*known)->name);
 	}
 	if (entry)
-		conf_error(&config->conf, entry->line, "unknown type %.40s; did you mean %s? This build has: %s",
-			   entry->value, str_or(str_nearest(entry->value, &names), "another"), buf_text(&all));
+		conf_error(&config->conf, entry->line,
+			   "unknown type %.40s; did you mean %s? This build has: %s", entry->value,
+			   str_or(str_nearest(entry->value, &names), "another"), buf_text(&all));
 	else
-		conf_error(&config->conf, section->line, "[provider %s] needs a type: %s", section->name,
-			   buf_text(&all));
+		conf_error(&config->conf, section->line, "[provider %s] needs a type: %s",
+			   section->name, buf_text(&all));
 	buf_free(&all);
 	return NULL;
 }
@@ -125,10 +125,13 @@ static int open_provider(struct config *config, struct provider *provider, struc
 	const struct provider_type *type = provider->type;
 	const char *from_env = type->api_url_env ? os_getenv(type->api_url_env) : NULL;
 
-	if (!provider->api_url && !str_empty(from_env) && conf_url(&config->conf, from_env, &provider->api_url, err) < 0)
+	if (!provider->api_url && !str_empty(from_env) &&
+	    conf_url(&config->conf, from_env, &provider->api_url, err) < 0)
 		return err_wrap(err, "%s", type->api_url_env);
 	provider->api_url = str_or(provider->api_url, type->api_url);
-	if (provider->ca_file && !(provider->tls = tls_config_new(&(struct tls_options){ .ca_file = provider->ca_file }, err)))
+	if (provider->ca_file &&
+	    !(provider->tls =
+		      tls_config_new(&(struct tls_options){ .ca_file = provider->ca_file }, err)))
 		return -1;
 	return type->open ? type->open(provider, &config->arena, err) : 0;
 }
@@ -151,10 +154,12 @@ static void apply_provider_keys(struct config *config, const struct conf_section
 }
 
 /* Moves the errors on the section's lines to the provider. Returns whether there were any. */
-static bool find_errors(struct config *config, const struct conf_section *section, struct provider *provider,
-			bool excuse)
+static bool find_errors(struct config *config, const struct conf_section *section,
+			struct provider *provider, bool excuse)
 {
-	int last = section->entries.count ? section->entries.items[section->entries.count - 1].line : section->line;
+	int last = section->entries.count ?
+			   section->entries.items[section->entries.count - 1].line :
+			   section->line;
 
 	for (size_t i = config->conf.errors.count; i-- > 0;) {
 		const struct conf_mistake *mistake = &config->conf.errors.items[i];
@@ -168,7 +173,8 @@ static bool find_errors(struct config *config, const struct conf_section *sectio
 	return provider->mistake != NULL;
 }
 
-static void read_provider(struct config *config, const struct conf_section *section, enum config_use use)
+static void read_provider(struct config *config, const struct conf_section *section,
+			  enum config_use use)
 {
 	struct provider *provider = ARENA_NEW(&config->arena, struct provider);
 	struct err err;
@@ -185,22 +191,26 @@ static void read_provider(struct config *config, const struct conf_section *sect
 		return;
 	provider->mistake = arena_strdup(&config->arena, err.text);
 	if (use == CONFIG_WHOLE)
-		conf_error(&config->conf, section->line, "[provider %s]: %s", section->name, err.text);
+		conf_error(&config->conf, section->line, "[provider %s]: %s", section->name,
+			   err.text);
 }
 
 static void check_headings(struct config *config)
 {
-	static const char *kinds_of_section[] = { "burstd", "cluster", "provider", "group", "machine" };
+	static const char *kinds_of_section[] = { "burstd", "cluster", "provider", "group",
+						  "machine" };
 	struct strings known = { kinds_of_section, COUNT(kinds_of_section), 0 };
 
 	VEC_EACH(section, &config->conf.sections) {
 		bool is_named = !str_eq(section->kind, "burstd");
 
 		if (!strings_have(&known, section->kind))
-			conf_error(&config->conf, section->line, "unknown section [%.40s]; did you mean [%s]?",
-				   section->kind, str_nearest(section->kind, &known));
+			conf_error(&config->conf, section->line,
+				   "unknown section [%.40s]; did you mean [%s]?", section->kind,
+				   str_nearest(section->kind, &known));
 		else if (is_named && !section->name)
-			conf_error(&config->conf, section->line, "[%s] needs a name, as in [%s main]", section->kind,
+			conf_error(&config->conf, section->line,
+				   "[%s] needs a name, as in [%s main]", section->kind,
 				   section->kind);
 		else if (!is_named && section->name)
 			conf_error(&config->conf, section->line, "[burstd] takes no name");
@@ -222,7 +232,8 @@ static void read_sections(struct config *config, enum config_use use)
 	}
 	read_settings(config, main_section);
 	if (!config->clusters.count)
-		read_cluster(config, &(struct conf_section){ .kind = "cluster", .name = "default" });
+		read_cluster(config,
+			     &(struct conf_section){ .kind = "cluster", .name = "default" });
 	config_read_groups(config, use);
 }
 
@@ -238,11 +249,13 @@ struct config *config_load(const char *path, enum config_use use)
 	struct buf text = { 0 };
 	struct err err;
 
-	config->conf = (struct conf){ .arena = &config->arena, .getenv = read_environment };
+	config->conf = (struct conf){ .arena = &config->arena, .getenv = os_getenv };
 	config->conf.path = arena_strdup(&config->arena, path);
-	config->conf.folder = base == path ? "." : arena_strndup(&config->arena, path, (size_t)(base - path - 1));
+	config->conf.folder =
+		base == path ? "." : arena_strndup(&config->arena, path, (size_t)(base - path - 1));
 	if (file_read_text(path, MAX_FILE_BYTES, &text, &err) < 0) {
-		VEC_ADD_IN(&config->arena, &config->conf.errors)->text = arena_strdup(&config->arena, err.text);
+		VEC_ADD_IN(&config->arena, &config->conf.errors)->text =
+			arena_strdup(&config->arena, err.text);
 	} else {
 		conf_parse(&config->conf, buf_text(&text));
 		read_sections(config, use);

@@ -5,7 +5,8 @@
 #include "base/units.h"
 #include "ctl/config_parts.h"
 
-static struct group_settings *new_group(struct config *config, struct provider *provider, const char *name)
+static struct group_settings *new_group(struct config *config, struct provider *provider,
+					const char *name)
 {
 	struct group_settings *settings = ARENA_NEW(&config->arena, struct group_settings);
 	struct group *group = &settings->subject.group;
@@ -59,19 +60,25 @@ static void read_machine(struct config *config, const struct conf_section *secti
 
 	if (!provider->type->is_metal) {
 		conf_error(&config->conf, conf_line(section, "group"),
-			   "group %s is of type %s, which makes its own machines", group->subject.group.name,
-			   provider->type->name);
+			   "group %s is of type %s, which makes its own machines",
+			   group->subject.group.name, provider->type->name);
 		return;
 	}
-	*machine = (struct machine_settings){ .name = section->name, .group = group, .of_provider = of_provider };
+	*machine = (struct machine_settings){ .name = section->name,
+					      .group = group,
+					      .of_provider = of_provider };
 	*VEC_ADD_IN(&config->arena, &config->machines) = machine;
 	conf_apply(&config->conf, section, tables, COUNT(tables));
-	if (errors != config->conf.errors.count || provider->mistake || !provider->type->open_machine ||
+	if (errors != config->conf.errors.count || provider->mistake ||
+	    !provider->type->open_machine ||
 	    provider->type->open_machine(provider, of_provider, &err) == 0)
 		return;
 	if (use == CONFIG_WHOLE)
-		conf_error(&config->conf, section->line, "[machine %s]: %s", section->name, err.text);
-	provider->mistake = use == CONFIG_WHOLE ? NULL : arena_printf(&config->arena, "machine %s: %s", section->name, err.text);
+		conf_error(&config->conf, section->line, "[machine %s]: %s", section->name,
+			   err.text);
+	provider->mistake = use == CONFIG_WHOLE ? NULL :
+						  arena_printf(&config->arena, "machine %s: %s",
+							       section->name, err.text);
 }
 
 /* Returns how many there are. */
@@ -80,7 +87,8 @@ static int read_machines(struct config *config, struct group_settings *group, en
 	int count = 0;
 
 	VEC_EACH(section, &config->conf.sections) {
-		if (section_is(section, "machine") && str_eq(value_of(section, "group"), group->subject.group.name)) {
+		if (section_is(section, "machine") &&
+		    str_eq(value_of(section, "group"), group->subject.group.name)) {
 			read_machine(config, section, group, use);
 			count++;
 		}
@@ -98,8 +106,10 @@ static void make_sized(struct config *config, const struct conf_section *section
 	uint64_t hash = str_stable_hash(str_stable_hash(1, group->pool), size);
 	struct err err;
 
-	if (price && conf_money(&config->conf, price + 1 + strspn(price + 1, " "), &group->cost_per_hour, &err) < 0)
-		conf_error(&config->conf, conf_line(section, "sizes"), "the cost of %s: %s", size, err.text);
+	if (price && conf_money(&config->conf, price + 1 + strspn(price + 1, " "),
+				&group->cost_per_hour, &err) < 0)
+		conf_error(&config->conf, conf_line(section, "sizes"), "the cost of %s: %s", size,
+			   err.text);
 	settings->subject.size = size;
 	group->family = group->pool;
 	group->name = arena_printf(&config->arena, "%s-%s", group->name, size);
@@ -107,10 +117,12 @@ static void make_sized(struct config *config, const struct conf_section *section
 }
 
 /* A list of sizes becomes one group for each. */
-static void split_sizes(struct config *config, const struct conf_section *section, struct group_settings *first)
+static void split_sizes(struct config *config, const struct conf_section *section,
+			struct group_settings *first)
 {
 	for (size_t i = 1; i < first->sizes.count; i++) {
-		struct group_settings *copy = new_group(config, first->subject.provider, section->name);
+		struct group_settings *copy =
+			new_group(config, first->subject.provider, section->name);
 
 		*copy = *first;
 		copy->subject.group.declared = (struct shape){ 0 };
@@ -121,14 +133,17 @@ static void split_sizes(struct config *config, const struct conf_section *sectio
 		make_sized(config, section, first, first->sizes.items[0]);
 }
 
-static void check_bounds(struct config *config, const struct conf_section *section, struct group *group, int machines)
+static void check_bounds(struct config *config, const struct conf_section *section,
+			 struct group *group, int machines)
 {
 	if (machines && (group->max < 0 || group->max > machines))
 		group->max = machines;
 	if (group->max < 0 && !conf_find(section, "max"))
-		conf_error(&config->conf, section->line, "[group %s] needs max, or [machine] sections", section->name);
+		conf_error(&config->conf, section->line,
+			   "[group %s] needs max, or [machine] sections", section->name);
 	else if (group->max >= 0 && group->min > group->max)
-		conf_error(&config->conf, conf_line(section, "min"), "min (%d) is above max (%d)", group->min, group->max);
+		conf_error(&config->conf, conf_line(section, "min"), "min (%d) is above max (%d)",
+			   group->min, group->max);
 }
 
 static void check_unique(struct config *config, const struct conf_section *section, size_t index)
@@ -141,25 +156,32 @@ static void check_unique(struct config *config, const struct conf_section *secti
 		if (str_eq(other->group.name, subject->group.name) ||
 		    (other->provider == subject->provider && !subject->has_inventory &&
 		     str_eq(other->group.pool, subject->group.pool)))
-			conf_error(&config->conf, conf_line(section, "pool"), "group %s already has that name or pool",
-				   other->group.name);
+			conf_error(&config->conf, conf_line(section, "pool"),
+				   "group %s already has that name or pool", other->group.name);
 	}
 }
 
-static void read_group(struct config *config, const struct conf_section *section, enum config_use use)
+static void read_group(struct config *config, const struct conf_section *section,
+		       enum config_use use)
 {
-	int provider = config_resolve(config, section, "provider", "provider", value_of(section, "provider"));
-	int cluster = config_resolve(config, section, "cluster", "cluster", value_of(section, "cluster"));
+	int provider = config_resolve(config, section, "provider", "provider",
+				      value_of(section, "provider"));
+	int cluster =
+		config_resolve(config, section, "cluster", "cluster", value_of(section, "cluster"));
 	size_t first = config->groups.count;
 	struct group_settings *settings;
 	int machines;
 
 	/* Without its provider, the keys that every group has can still be checked. */
-	static const struct provider_type no_type = { .name = "unknown", .is_metal = true, .makes_pools = true };
+	static const struct provider_type no_type = { .name = "unknown",
+						      .is_metal = true,
+						      .makes_pools = true };
 	static struct provider no_provider = { .type = &no_type, .mistake = "unknown" };
 	bool has_provider = provider >= 0 && config->providers.items[provider]->type;
 
-	settings = new_group(config, has_provider ? config->providers.items[provider] : &no_provider, section->name);
+	settings =
+		new_group(config, has_provider ? config->providers.items[provider] : &no_provider,
+			  section->name);
 	settings->subject.group.cluster = (size_t)MAX(cluster, 0);
 	apply_group_keys(config, section, settings);
 	machines = has_provider ? read_machines(config, settings, use) : INT_MAX;
@@ -171,8 +193,10 @@ static void read_group(struct config *config, const struct conf_section *section
 		struct err err;
 
 		check_unique(config, section, i);
-		if (subject->provider->type->open_group(subject, &err) < 0 && !subject->provider->mistake)
-			conf_error(&config->conf, section->line, "[group %s]: %s", section->name, err.text);
+		if (subject->provider->type->open_group(subject, &err) < 0 &&
+		    !subject->provider->mistake)
+			conf_error(&config->conf, section->line, "[group %s]: %s", section->name,
+				   err.text);
 	}
 }
 
@@ -186,9 +210,11 @@ void config_read_groups(struct config *config, enum config_use use)
 		if (!section_is(section, "machine"))
 			continue;
 		if (conf_find(section, "group"))
-			config_resolve(config, section, "group", "group", str_or(value_of(section, "group"), "?"));
+			config_resolve(config, section, "group", "group",
+				       str_or(value_of(section, "group"), "?"));
 		else
-			conf_error(&config->conf, section->line, "[machine %s] needs group", section->name);
+			conf_error(&config->conf, section->line, "[machine %s] needs group",
+				   section->name);
 	}
 	VEC_EACH(provider, &config->providers)
 		discovers |= (*provider)->discover != NULL;
@@ -199,7 +225,8 @@ void config_read_groups(struct config *config, enum config_use use)
 struct group_settings *config_add_discovered(struct config *config, struct provider *provider,
 					     const struct discovered *found, struct err *err)
 {
-	struct group_settings *settings = new_group(config, provider, arena_strdup(&config->arena, found->name));
+	struct group_settings *settings =
+		new_group(config, provider, arena_strdup(&config->arena, found->name));
 	struct group *group = &settings->subject.group;
 
 	apply_group_keys(config, &(struct conf_section){ .kind = "group" }, settings);

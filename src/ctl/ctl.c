@@ -48,14 +48,16 @@ void ctl_note_change(struct ctl *ctl, enum change change)
 	int64_t window_ms = ctl->settings->batch_window_ms;
 
 	if (change != CHANGE_URGENT) {
-		ctl_tick_in(ctl, MAX(awaits_nodes(ctl) ? BUSY_TICK_MS : CALM_TICK_MS, 20 * ctl->tick_cost_ms));
+		ctl_tick_in(ctl, MAX(awaits_nodes(ctl) ? BUSY_TICK_MS : CALM_TICK_MS,
+				     20 * ctl->tick_cost_ms));
 		return;
 	}
 	if (!timer_running(&ctl->batch_timer))
 		ctl->batch_began_ms = now_ms();
-	timer_start(&ctl->batch_timer,
-		    MIN(window_ms, ctl->batch_began_ms + LONGEST_BATCH_WINDOWS * window_ms - now_ms()),
-		    end_batch, ctl);
+	timer_start(
+		&ctl->batch_timer,
+		MIN(window_ms, ctl->batch_began_ms + LONGEST_BATCH_WINDOWS * window_ms - now_ms()),
+		end_batch, ctl);
 }
 
 void ctl_note_problem(char **problem, const char *text, const char *about, const char *name)
@@ -107,7 +109,8 @@ static bool is_ready_to_plan(struct ctl *ctl)
 		all_answered &= fleet_has_answered(*fleet);
 	if (ctl->mode == MODE_ONCE)
 		return all_answered;
-	return any_listed && (all_answered || ctl_is_time(ctl, ctl->started_ms + FIRST_PLAN_PATIENCE_MS));
+	return any_listed &&
+	       (all_answered || ctl_is_time(ctl, ctl->started_ms + FIRST_PLAN_PATIENCE_MS));
 }
 
 static void advance_cluster(struct ctl *ctl, struct cluster *cluster)
@@ -127,11 +130,13 @@ static void advance_cluster(struct ctl *ctl, struct cluster *cluster)
 
 		if (fleet->cluster != cluster)
 			continue;
-		/* Before, since "usable" is judged by it; and after, to learn from a new node at once. */
+		/* Before, since "usable" is judged by it; and after, to learn from a new node at
+		 * once. */
 		if (fleet->template_is_stale)
 			template_refresh(group, &cluster->snapshot, &ctl->settings->policy.taints);
 		fleet->template_is_stale = false;
-		for (size_t i = group->machines.count; i-- > 0 && cluster->listed && !cluster->trouble;)
+		for (size_t i = group->machines.count;
+		     i-- > 0 && cluster->listed && !cluster->trouble;)
 			machine_advance(group->machines.items[i]);
 		if (nodes_changed || fleet->template_is_stale)
 			template_refresh(group, &cluster->snapshot, &ctl->settings->policy.taints);
@@ -165,7 +170,8 @@ static struct plan_cluster describe_cluster(const struct cluster *cluster)
 static void make_plan(struct ctl *ctl, struct plan *plan)
 {
 	struct arena arena = { 0 };
-	struct plan_cluster *clusters = ARENA_ARRAY(&arena, struct plan_cluster, ctl->clusters.count);
+	struct plan_cluster *clusters =
+		ARENA_ARRAY(&arena, struct plan_cluster, ctl->clusters.count);
 	struct group **groups = ARENA_ARRAY(&arena, struct group *, ctl->fleets.count);
 	struct plan_input input = {
 		.policy = &ctl->settings->policy,
@@ -203,7 +209,8 @@ static void carry_out(struct ctl *ctl)
 		VEC_EACH(machine, &fleet->group->machines) {
 			if ((*machine)->state == MACHINE_DRAINING)
 				drain_advance(*machine);
-			ctl->awaits_nodes |= machine_is_coming(*machine) || (*machine)->state == MACHINE_DRAINING;
+			ctl->awaits_nodes |= machine_is_coming(*machine) ||
+					     (*machine)->state == MACHINE_DRAINING;
 		}
 		if (!cluster_may_act(fleet->cluster) || !fleet->listed)
 			continue;
@@ -253,7 +260,8 @@ static void tick(void *user)
 
 	if (ctl->is_stopping)
 		return;
-	/* Pods that arrive together are packed together, whatever else asks for a tick meanwhile. */
+	/* Pods that arrive together are packed together, whatever else asks for a tick meanwhile.
+	 */
 	if (timer_running(&ctl->batch_timer))
 		return;
 	follow_clock(ctl);
@@ -312,9 +320,12 @@ static bool can_keep(const struct cluster *cluster, const struct cluster_setting
 {
 	const struct cluster_settings *present = cluster->settings;
 
-	return str_eq(present->name, wanted->name) && str_eq(present->kubeconfig, wanted->kubeconfig) &&
-	       str_eq(present->context, wanted->context) && before->leader_elect == after->leader_elect &&
-	       str_eq(before->namespace, after->namespace) && str_eq(before->lease_name, after->lease_name);
+	return str_eq(present->name, wanted->name) &&
+	       str_eq(present->kubeconfig, wanted->kubeconfig) &&
+	       str_eq(present->context, wanted->context) &&
+	       before->leader_elect == after->leader_elect &&
+	       str_eq(before->namespace, after->namespace) &&
+	       str_eq(before->lease_name, after->lease_name);
 }
 
 static struct cluster *keep_or_open(struct ctl *ctl, const struct cluster_settings *wanted,

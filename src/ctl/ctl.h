@@ -31,7 +31,7 @@ struct cluster {
 	bool listed, leads, was_standby;
 	char *lease_error;
 	int64_t current_since_ms;
-	char *trouble; /* why it cannot be seen, or NULL */
+	char *trouble;	     /* why it cannot be seen, or NULL */
 	uint64_t learned_at; /* the snapshot's node_changes when templates were last made */
 	struct map chores;   /* writes to nodes and requests that are under way, by path */
 	struct outbox *outbox;
@@ -60,8 +60,8 @@ struct errand {
 	bool is_remnant;
 	bool removed_by_us;
 	const char *verdict; /* the plan's, while the status is written */
-	bool told; /* that a dry run would remove it */
-	char *old_boot_id; /* while its Node may still say Ready from before it was turned off */
+	bool told;	     /* that a dry run would remove it */
+	char *old_boot_id;   /* while its Node may still say Ready from before it was turned off */
 };
 
 /* The daemon's dealings with one group. */
@@ -95,7 +95,8 @@ struct fleet {
 	int resends;
 	int64_t hold_until_ms; /* a lost request may still arrive, so nothing else is written */
 	int64_t cancel_at_ms;
-	uint64_t told, last_told; /* hashes of what a dry run would order, in this plan and the last */
+	uint64_t told,
+		last_told; /* hashes of what a dry run would order, in this plan and the last */
 };
 
 enum failure_cause {
@@ -182,10 +183,10 @@ const char *cluster_doubt(const struct cluster *cluster); /* why nothing may be 
 int64_t cluster_cache_age_ms(const struct cluster *cluster);
 
 /* events.c */
-void event_about_pod(struct cluster *cluster, const struct pod *pod, const char *uid, const char *reason,
-		     bool is_warning, const char *message);
-void event_about_node(struct cluster *cluster, const char *name, const char *reason, bool is_warning,
-		      const char *message);
+void event_about_pod(struct cluster *cluster, const struct pod *pod, const char *uid,
+		     const char *reason, bool is_warning, const char *message);
+void event_about_node(struct cluster *cluster, const char *name, const char *reason,
+		      bool is_warning, const char *message);
 void events_free(struct cluster *cluster);
 
 /* chores.c: makes each Node's marks, and each request's conditions, what they should be. */
@@ -197,15 +198,16 @@ void chores_free(struct cluster *cluster);
 /* fleet.c: a group's lists, and its failures. */
 struct fleet *fleet_new(struct ctl *ctl, struct group_settings *settings);
 void fleet_free(struct fleet *fleet);
-struct op *fleet_op(struct fleet *fleet, void (*done)(void *user, struct op *op, const struct err *err),
-		    void *user);
+struct op *fleet_op(struct fleet *fleet,
+		    void (*done)(void *user, struct op *op, const struct err *err), void *user);
 void fleet_ask(struct fleet *fleet); /* starts the lists that are due */
 void fleet_look_soon(struct fleet *fleet, int64_t delay_ms);
 void fleet_note_write(struct fleet *fleet);
 void fleet_distrust(struct fleet *fleet); /* nothing is sent until it has been listed again */
 bool fleet_has_answered(const struct fleet *fleet);
 void fleet_back_off(struct fleet *fleet, const struct err *err, int64_t retry_after_ms);
-int64_t fleet_poll_ms(const struct fleet *fleet, int64_t changed_ms); /* while a change is awaited */
+int64_t fleet_poll_ms(const struct fleet *fleet,
+		      int64_t changed_ms); /* while a change is awaited */
 
 /* machine.c */
 struct machine *machine_new(struct fleet *fleet, enum machine_state state);
@@ -219,7 +221,8 @@ void machine_removal_ended(struct machine *machine, const struct err *err);
 void machine_lock_out(struct machine *machine, const struct err *err);
 void machine_note_seen(struct machine *machine, const struct instance *instance);
 void machine_note_missing(struct machine *machine);
-bool machine_node_is_up(const struct machine *machine); /* Ready, and not just from before a sleep */
+bool machine_node_is_up(
+	const struct machine *machine); /* Ready, and not just from before a sleep */
 /* What its Node and the time say. Only in a tick. */
 void machine_advance(struct machine *machine);
 
@@ -248,7 +251,8 @@ void discovery_start(struct ctl *ctl);
 void discovery_stop(struct ctl *ctl);
 bool discovery_has_answered(const struct ctl *ctl);
 void discovery_list_problems(const struct ctl *ctl, struct arena *arena, struct strings *problems);
-struct fleet *discovery_adopt(struct ctl *ctl, struct provider *provider, const struct discovered *found);
+struct fleet *discovery_adopt(struct ctl *ctl, struct provider *provider,
+			      const struct discovered *found);
 
 /* priority_source.c */
 void priorities_start(struct ctl *ctl);

@@ -15,14 +15,16 @@ struct discovery {
 	char *error;
 };
 
-struct fleet *discovery_adopt(struct ctl *ctl, struct provider *provider, const struct discovered *found)
+struct fleet *discovery_adopt(struct ctl *ctl, struct provider *provider,
+			      const struct discovered *found)
 {
 	struct group_settings *settings;
 	struct err err;
 
 	VEC_EACH(each, &ctl->fleets) {
 		struct fleet *fleet = *each;
-		bool is_same = fleet->provider == provider && str_eq_nocase(fleet->group->pool, found->name);
+		bool is_same = fleet->provider == provider &&
+			       str_eq_nocase(fleet->group->pool, found->name);
 
 		/* A group that the file lists keeps what the file says. */
 		if (is_same || str_eq(fleet->group->name, found->name))
@@ -32,7 +34,8 @@ struct fleet *discovery_adopt(struct ctl *ctl, struct provider *provider, const 
 		return NULL;
 	settings = config_add_discovered(ctl->config, provider, found, &err);
 	if (!settings) {
-		log_warning("provider %s: cannot use %s: %s", provider->name, found->name, err.text);
+		log_warning("provider %s: cannot use %s: %s", provider->name, found->name,
+			    err.text);
 		return NULL;
 	}
 	return fleet_new(ctl, settings);
@@ -45,7 +48,8 @@ static void use_groups(struct discovery *discovery, const struct op *op)
 	struct ctl *ctl = discovery->ctl;
 
 	VEC_EACH(fleet, &ctl->fleets)
-		(*fleet)->retired |= (*fleet)->provider == discovery->provider && (*fleet)->settings->subject.is_discovered;
+		(*fleet)->retired |= (*fleet)->provider == discovery->provider &&
+				     (*fleet)->settings->subject.is_discovered;
 	VEC_EACH(found, &op->discovered) {
 		size_t before = ctl->fleets.count;
 		struct fleet *fleet = discovery_adopt(ctl, discovery->provider, found);
@@ -53,7 +57,8 @@ static void use_groups(struct discovery *discovery, const struct op *op)
 		if (!fleet)
 			continue;
 		if (ctl->fleets.count > before)
-			log_info("group %s: found by its tags, with %d to %d machines", found->name, found->min, found->max);
+			log_info("group %s: found by its tags, with %d to %d machines", found->name,
+				 found->min, found->max);
 		fleet->retired = false;
 		fleet->group->min = found->min;
 		fleet->group->max = found->max;
@@ -77,10 +82,13 @@ static void on_found(void *user, struct op *op, const struct err *err)
 
 	discovery->op = NULL;
 	discovery->answered = true;
-	ctl_note_problem(&discovery->error, err ? err->text : NULL, "provider", discovery->provider->name);
+	ctl_note_problem(&discovery->error, err ? err->text : NULL, "provider",
+			 discovery->provider->name);
 	if (!err)
 		use_groups(discovery, op);
-	timer_start(&discovery->timer, err ? MAX(refresh_ms / 4, op->retry_after_ms) : refresh_ms * LOOK_EVERY_REFRESHES,
+	timer_start(&discovery->timer,
+		    err ? MAX(refresh_ms / 4, op->retry_after_ms) :
+			  refresh_ms * LOOK_EVERY_REFRESHES,
 		    look, discovery);
 	ctl_tick_in(discovery->ctl, 0);
 }
@@ -133,7 +141,8 @@ void discovery_list_problems(const struct ctl *ctl, struct arena *arena, struct 
 {
 	VEC_EACH(discovery, &ctl->discoveries) {
 		if ((*discovery)->error)
-			*VEC_ADD_IN(arena, problems) = arena_printf(arena, "provider %s: %s",
-								    (*discovery)->provider->name, (*discovery)->error);
+			*VEC_ADD_IN(arena, problems) =
+				arena_printf(arena, "provider %s: %s", (*discovery)->provider->name,
+					     (*discovery)->error);
 	}
 }

@@ -84,7 +84,8 @@ static void look_later(struct drain *drain)
 	int64_t waited_ms = now_ms() - drain->progress_ms;
 
 	forget_tenants(drain);
-	timer_start(&drain->timer, MIN(MAX(waited_ms / 4, LOOK_AGAIN_MS), LONGEST_LOOK_GAP_MS), look, drain);
+	timer_start(&drain->timer, MIN(MAX(waited_ms / 4, LOOK_AGAIN_MS), LONGEST_LOOK_GAP_MS),
+		    look, drain);
 }
 
 static bool has_stalled(const struct drain *drain)
@@ -98,9 +99,9 @@ static bool evicts_daemon(const struct drain *drain, const struct pod *pod)
 
 	if (!(pod->flags & POD_DAEMON) || pod->flags & POD_SPARE_DAEMON)
 		return false;
-	return pod->flags & POD_EVICT_DAEMON || (drain->machine->reason == REMOVAL_EMPTY ?
-							 settings->evicts_daemons_when_empty :
-							 settings->evicts_daemons_when_occupied);
+	return pod->flags & POD_EVICT_DAEMON ||
+	       (drain->machine->reason == REMOVAL_EMPTY ? settings->evicts_daemons_when_empty :
+							  settings->evicts_daemons_when_occupied);
 }
 
 static void evict_next(struct drain *drain);
@@ -112,22 +113,25 @@ static void on_evicted(void *user, const struct kube_reply *reply)
 	struct counters *counters = &drain->cluster->ctl->counters;
 
 	if (!reply->err) {
-		log_info("group %s: evicted %s/%s from %s", drain->machine->group->name, tenant->pod->namespace,
-			 tenant->pod->name, drain->machine->node_name);
-		event_about_pod(drain->cluster, tenant->pod, tenant->uid, "ScaleDown", false, "deleting pod for node scale down");
+		log_info("group %s: evicted %s/%s from %s", drain->machine->group->name,
+			 tenant->pod->namespace, tenant->pod->name, drain->machine->node_name);
+		event_about_pod(drain->cluster, tenant->pod, tenant->uid, "ScaleDown", false,
+				"deleting pod for node scale down");
 		counters->evicted++;
 		drain->progress_ms = now_ms();
 	} else if (reply->err->kind != ERR_NOT_FOUND) {
 		counters->failed_evictions++;
 		drain->refusal = *reply->err;
-		err_wrap(&drain->refusal, "cannot evict %s/%s", tenant->pod->namespace, tenant->pod->name);
+		err_wrap(&drain->refusal, "cannot evict %s/%s", tenant->pod->namespace,
+			 tenant->pod->name);
 	}
 	evict_next(drain);
 }
 
 static void evict_next(struct drain *drain)
 {
-	for (; drain->next < drain->tenants.count && cluster_may_act(drain->cluster); drain->next++) {
+	for (; drain->next < drain->tenants.count && cluster_may_act(drain->cluster);
+	     drain->next++) {
 		const struct tenant *tenant = &drain->tenants.items[drain->next];
 		const struct pod *pod = tenant->pod;
 		int64_t most_s = settings_of(drain)->max_grace_s;
@@ -135,8 +139,9 @@ static void evict_next(struct drain *drain)
 		if (pod->flags & POD_TERMINATING ||
 		    (pod_is_fixture(pod) && !(drain->evicts_daemons && evicts_daemon(drain, pod))))
 			continue;
-		kube_evict((struct kube_caller){ drain->cluster->kube, on_evicted, drain }, pod->namespace, pod->name,
-			   tenant->uid, tenant->grace_s > most_s ? most_s : -1);
+		kube_evict((struct kube_caller){ drain->cluster->kube, on_evicted, drain },
+			   pod->namespace, pod->name, tenant->uid,
+			   tenant->grace_s > most_s ? most_s : -1);
 		return;
 	}
 	drain->evicts_daemons = false;
@@ -149,7 +154,8 @@ struct occupancy {
 };
 
 /* Returns false if the drain has been given up. */
-static bool count_tenant(struct drain *drain, const struct pod *pod, bool is_ready, struct occupancy *count)
+static bool count_tenant(struct drain *drain, const struct pod *pod, bool is_ready,
+			 struct occupancy *count)
 {
 	const struct policy *policy = &settings_of(drain)->policy;
 	const char *bar = plan_eviction_bar(policy, &drain->cluster->snapshot, pod, drain->unix_ms);
@@ -170,7 +176,9 @@ static bool count_tenant(struct drain *drain, const struct pod *pod, bool is_rea
 		count->staying++;
 	} else if (!plan_pod_is_overdue(pod, drain->unix_ms)) {
 		count->leaving++;
-	} else if (is_ready && !plan_pod_is_overdue(pod, drain->unix_ms - (now_ms() - drain->machine->since_ms))) {
+	} else if (is_ready &&
+		   !plan_pod_is_overdue(pod,
+					drain->unix_ms - (now_ms() - drain->machine->since_ms))) {
 		give_up(drain, true, pod, "has not stopped");
 		return false;
 	}
@@ -187,7 +195,8 @@ static void finish(struct drain *drain, const struct node *node, const struct oc
 		evict_next(drain);
 	} else if ((count->daemons_leaving && node_is(node, NODE_READY) &&
 		    now_ms() - drain->daemons_evicted_ms < DAEMON_PATIENCE_MS) ||
-		   (node_is(node, NODE_DELAYS_DELETION) && now_ms() - drain->emptied_ms < DELAY_ANNOTATION_LIMIT_MS)) {
+		   (node_is(node, NODE_DELAYS_DELETION) &&
+		    now_ms() - drain->emptied_ms < DELAY_ANNOTATION_LIMIT_MS)) {
 		look_later(drain);
 	} else {
 		machine_become(drain->machine, MACHINE_REMOVING);
@@ -197,14 +206,16 @@ static void finish(struct drain *drain, const struct node *node, const struct oc
 static void on_tenants(void *user, const struct kube_reply *reply)
 {
 	struct drain *drain = user;
-	const struct node *node = snapshot_node(&drain->cluster->snapshot, drain->machine->node_name);
+	const struct node *node =
+		snapshot_node(&drain->cluster->snapshot, drain->machine->node_name);
 	const struct json *envelope = NULL;
 	struct occupancy count = { 0 };
 
 	drain->unix_ms = reply->unix_ms;
 	if (reply->err)
 		drain->refusal = *reply->err;
-	else if (json_stream_end(drain->stream, &envelope, &drain->refusal) == 0 && !json_is(envelope, "kind", "PodList"))
+	else if (json_stream_end(drain->stream, &envelope, &drain->refusal) == 0 &&
+		 !json_is(envelope, "kind", "PodList"))
 		err_set(&drain->refusal, ERR_INVALID, "the API server did not list its pods");
 	if (drain->saw_unreadable) {
 		give_up(drain, true, NULL, "one of its pods could not be read");
@@ -221,7 +232,8 @@ static void on_tenants(void *user, const struct kube_reply *reply)
 	if (json_is(envelope, "kind", "PodList") && !count.staying && !count.leaving)
 		finish(drain, node, &count);
 	else if (!count.leaving && has_stalled(drain))
-		give_up(drain, true, NULL, drain->refusal.kind ? drain->refusal.text : "its pods did not leave");
+		give_up(drain, true, NULL,
+			drain->refusal.kind ? drain->refusal.text : "its pods did not leave");
 	else
 		evict_next(drain);
 }
@@ -231,12 +243,14 @@ static void on_tenant(void *user, const struct json *object)
 	struct drain *drain = user;
 
 	if (!pod_is_finished(object))
-		*VEC_ADD(&drain->tenants) =
-			(struct tenant){ pod_from_json(object), xstrdup(json_string(object, "metadata.uid")),
-					 json_int(object, "spec.terminationGracePeriodSeconds", 0) };
+		*VEC_ADD(&drain->tenants) = (struct tenant){
+			pod_from_json(object), xstrdup(json_string(object, "metadata.uid")),
+			json_int(object, "spec.terminationGracePeriodSeconds", 0)
+		};
 }
 
-static void on_unreadable(void *user, const char *start UNUSED, size_t length UNUSED, const struct err *err UNUSED)
+static void on_unreadable(void *user, const char *start UNUSED, size_t length UNUSED,
+			  const struct err *err UNUSED)
 {
 	((struct drain *)user)->saw_unreadable = true;
 }
@@ -261,11 +275,34 @@ static void look(void *user)
 	options.user = drain;
 	drain->stream = json_stream_new(&options);
 	kube_send(drain->cluster->kube,
-		  &(struct kube_request){ .path = url_format(&arena, "/api/v1/pods?fieldSelector=%s%s", "spec.nodeName=",
-							     drain->machine->node_name),
-					  .on_data = on_data,
-					  .done = on_tenants,
-					  .user = drain });
+		  &(struct kube_request){
+			  .path = url_format(&arena, "/api/v1/pods?fieldSelector=%s%s",
+					     "spec.nodeName=", drain->machine->node_name),
+			  .on_data = on_data,
+			  .done = on_tenants,
+			  .user = drain });
+	arena_free(&arena);
+}
+
+static void on_node(void *user, const struct kube_reply *reply)
+{
+	struct drain *drain = user;
+
+	if (json_find(json_get(reply->body, "spec.taints"), "key", TAINT_REMOVING)) {
+		look(drain);
+		return;
+	}
+	watch_relist(&drain->cluster->watches[KIND_NODE]);
+	give_up(drain, false, NULL, reply->err ? reply->err->text : "it is not tainted after all");
+}
+
+static void confirm_mark(void *user)
+{
+	struct drain *drain = user;
+	struct arena arena = { 0 };
+
+	kube_get((struct kube_caller){ drain->cluster->kube, on_node, drain },
+		 kube_node_path(&arena, drain->machine->node_name));
 	arena_free(&arena);
 }
 
@@ -296,11 +333,13 @@ void drain_advance(struct machine *machine)
 		bar = "someone has taken its taint off";
 	if (bar) {
 		give_up(drain, false, NULL, bar);
-	} else if (!drain->is_marked && node_is(node, NODE_MARKED_REMOVING) && !chores_pending_on(cluster, node->name)) {
+	} else if (!drain->is_marked && node_is(node, NODE_MARKED_REMOVING) &&
+		   !chores_pending_on(cluster, node->name)) {
 		drain->is_marked = true;
 		drain->progress_ms = now_ms() + settings_of(drain)->taint_pause_ms;
-		timer_start(&drain->timer, settings_of(drain)->taint_pause_ms, look, drain);
-	} else if (!drain->is_marked && ctl_is_time(cluster->ctl, drain->progress_ms + MARK_PATIENCE_MS)) {
+		timer_start(&drain->timer, settings_of(drain)->taint_pause_ms, confirm_mark, drain);
+	} else if (!drain->is_marked &&
+		   ctl_is_time(cluster->ctl, drain->progress_ms + MARK_PATIENCE_MS)) {
 		give_up(drain, true, NULL, "it could not be tainted");
 	}
 }

@@ -26,7 +26,8 @@ static void on_sent(void *user, const struct kube_reply *reply)
 	struct outbox *outbox = user;
 
 	if (reply->err)
-		log_debug("cluster %s: cannot post an event: %s", outbox->cluster->settings->name, reply->err->text);
+		log_debug("cluster %s: cannot post an event: %s", outbox->cluster->settings->name,
+			  reply->err->text);
 	timer_start(&outbox->timer, MAX(GAP_MS, reply->retry_after_ms), send_next, outbox);
 }
 
@@ -39,7 +40,8 @@ static void send_next(void *user)
 		VEC_FREE(&outbox->letters);
 		return;
 	}
-	kube_post_event((struct kube_caller){ outbox->cluster->kube, on_sent, outbox }, &outbox->letters.items[0].event);
+	kube_post_event((struct kube_caller){ outbox->cluster->kube, on_sent, outbox },
+			&outbox->letters.items[0].event);
 	arena_free(&outbox->letters.items[0].arena);
 	VEC_REMOVE(&outbox->letters, 0);
 }
@@ -66,19 +68,21 @@ static void post(struct cluster *cluster, struct kube_event event)
 	outbox->busy = true;
 }
 
-void event_about_pod(struct cluster *cluster, const struct pod *pod, const char *uid, const char *reason,
-		     bool is_warning, const char *message)
+void event_about_pod(struct cluster *cluster, const struct pod *pod, const char *uid,
+		     const char *reason, bool is_warning, const char *message)
 {
-	post(cluster, (struct kube_event){ "Pod", pod->namespace, pod->name, uid, reason, message, is_warning });
+	post(cluster, (struct kube_event){ "Pod", pod->namespace, pod->name, uid, reason, message,
+					   is_warning });
 }
 
-void event_about_node(struct cluster *cluster, const char *name, const char *reason, bool is_warning,
-		      const char *message)
+void event_about_node(struct cluster *cluster, const char *name, const char *reason,
+		      bool is_warning, const char *message)
 {
 	const struct node *node = snapshot_node(&cluster->snapshot, name);
 
 	if (node)
-		post(cluster, (struct kube_event){ "Node", NULL, name, node->is.uid, reason, message, is_warning });
+		post(cluster, (struct kube_event){ "Node", NULL, name, node->is.uid, reason,
+						   message, is_warning });
 }
 
 void events_free(struct cluster *cluster)

@@ -19,13 +19,15 @@ struct fleet *fleet_new(struct ctl *ctl, struct group_settings *settings)
 	fleet->provider = settings->subject.provider;
 	fleet->cluster = ctl->clusters.items[fleet->group->cluster];
 	fleet->template_is_stale = true;
-	fleet->described = !fleet->provider->type->describe || fleet->group->style == GROUP_INVENTORY ||
+	fleet->described = !fleet->provider->type->describe ||
+			   fleet->group->style == GROUP_INVENTORY ||
 			   (ctl->is_offline && shape_resource(&fleet->group->declared, "cpu") >= 0);
 	fleet->describe_at_ms = fleet->described ? INT64_MAX : 0;
 	fleet->group->known = fleet->answered = fleet->listed = ctl->is_offline;
 	fleet->group->trouble = fleet->listed ? NULL : "its machines have not been listed yet";
 	VEC_EACH(listed, &ctl->config->machines) {
-		struct machine *machine = (*listed)->group == settings ? machine_new(fleet, MACHINE_UNKNOWN) : NULL;
+		struct machine *machine =
+			(*listed)->group == settings ? machine_new(fleet, MACHINE_UNKNOWN) : NULL;
 
 		if (!machine)
 			continue;
@@ -55,8 +57,8 @@ void fleet_free(struct fleet *fleet)
 	free(fleet);
 }
 
-struct op *fleet_op(struct fleet *fleet, void (*done)(void *user, struct op *op, const struct err *err),
-		    void *user)
+struct op *fleet_op(struct fleet *fleet,
+		    void (*done)(void *user, struct op *op, const struct err *err), void *user)
 {
 	struct op *op = op_new(fleet->provider, &fleet->settings->subject);
 
@@ -74,7 +76,8 @@ void fleet_back_off(struct fleet *fleet, const struct err *err, int64_t retry_af
 {
 	const struct policy *policy = &fleet->ctl->settings->policy;
 	struct group *group = fleet->group;
-	bool is_passing = err->kind == ERR_RETRY || err->kind == ERR_THROTTLED || err->kind == ERR_UNSURE;
+	bool is_passing =
+		err->kind == ERR_RETRY || err->kind == ERR_THROTTLED || err->kind == ERR_UNSURE;
 	int64_t first_ms = policy->initial_backoff_ms / (is_passing ? PASSING_FAULT_DIVISOR : 1);
 	bool is_recent = now_ms() - group->failed_ms < policy->backoff_reset_ms;
 	enum failure_cause cause = is_passing ? FAILURE_API : FAILURE_PROVIDER;
@@ -83,13 +86,15 @@ void fleet_back_off(struct fleet *fleet, const struct err *err, int64_t retry_af
 	/* The machines of one order fail one after another, and that is one failure. */
 	if (now_ms() < group->failed_ms + group->backoff_ms)
 		return;
-	group->backoff_ms = MAX(first_ms, is_recent ? MIN(group->backoff_ms * 2, policy->max_backoff_ms) : 0);
+	group->backoff_ms =
+		MAX(first_ms, is_recent ? MIN(group->backoff_ms * 2, policy->max_backoff_ms) : 0);
 	group->backoff_ms = MAX(group->backoff_ms, retry_after_ms);
 	group->failed_ms = now_ms();
 	group->failure_kind = err->kind;
 	xstrset(&group->failure, err->text);
 	fleet->ctl->counters.failed_scale_ups[err->kind == ERR_TIMEOUT ? FAILURE_TIMEOUT : cause]++;
-	log_warning("group %s: backing off for %s: %s", group->name, duration_text(group->backoff_ms).text, err->text);
+	log_warning("group %s: backing off for %s: %s", group->name,
+		    duration_text(group->backoff_ms).text, err->text);
 }
 
 /* Idle lists fall on one beat, so that a provider can answer all its groups with one request. */
@@ -141,7 +146,8 @@ void fleet_distrust(struct fleet *fleet)
 
 static bool is_awaited(const struct machine *machine)
 {
-	return machine_is_coming(machine) || machine->state == MACHINE_REMOVING || machine->errand->missed;
+	return machine_is_coming(machine) || machine->state == MACHINE_REMOVING ||
+	       machine->errand->missed;
 }
 
 static void on_described(void *user, struct op *op, const struct err *err)
@@ -152,7 +158,8 @@ static void on_described(void *user, struct op *op, const struct err *err)
 	fleet->described = true;
 	fleet->describe_at_ms = err ? now_ms() + retry_ms(fleet, fleet->failed_describes++, op) :
 				      next_beat_ms(DESCRIBE_EVERY_MS);
-	ctl_note_problem(&fleet->describe_error, err ? err->text : NULL, "group", fleet->group->name);
+	ctl_note_problem(&fleet->describe_error, err ? err->text : NULL, "group",
+			 fleet->group->name);
 	if (!err) {
 		shape_free(&fleet->group->described);
 		shape_overlay(&fleet->group->described, &op->shape);
@@ -248,13 +255,15 @@ void fleet_ask(struct fleet *fleet)
 
 	if (fleet->provider->mistake) {
 		if (!fleet->described)
-			ctl_note_problem(&fleet->describe_error, fleet->provider->mistake, "group", fleet->group->name);
+			ctl_note_problem(&fleet->describe_error, fleet->provider->mistake, "group",
+					 fleet->group->name);
 		fleet->described = fleet->answered = true;
 		fleet->group->trouble = fleet->listed ? NULL : fleet->provider->mistake;
 		ctl_tick_in(fleet->ctl, 0);
 		return;
 	}
-	if (!fleet->describing && fleet->describe_at_ms != INT64_MAX && ctl_is_time(fleet->ctl, fleet->describe_at_ms)) {
+	if (!fleet->describing && fleet->describe_at_ms != INT64_MAX &&
+	    ctl_is_time(fleet->ctl, fleet->describe_at_ms)) {
 		fleet->describing = fleet_op(fleet, on_described, fleet);
 		op_start(fleet->describing, type->describe);
 	}

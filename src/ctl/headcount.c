@@ -15,7 +15,8 @@ void headcount_group(struct headcount *count, const struct group *group)
 			count->long_unregistered++;
 		} else if (machine->state == MACHINE_ASLEEP) {
 			count->suspended++;
-		} else if (machine->state == MACHINE_DRAINING || machine->state == MACHINE_REMOVING) {
+		} else if (machine->state == MACHINE_DRAINING ||
+			   machine->state == MACHINE_REMOVING) {
 			count->being_deleted++;
 		}
 	}

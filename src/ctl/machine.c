@@ -6,6 +6,7 @@
 #include "model/template.h"
 
 #define MAX_REMOVAL_TRIES 3
+#define PROOF_LASTS_MS (20 * SECOND_MS)
 /* A controller locks an account after a few wrong passwords, so one is tried only this often. */
 #define AFTER_WRONG_PASSWORD_MS HOUR_MS
 /* With no way to ask, a node that stays unready this long is taken to be off. */
@@ -77,17 +78,23 @@ void machine_fail(struct machine *machine, const struct err *err)
 	if (!machine_is_coming(machine))
 		return;
 	if (machine->name || machine->id)
-		log_warning("group %s: %s failed: %s", machine->group->name, machine_label(machine), err->text);
+		log_warning("group %s: %s failed: %s", machine->group->name, machine_label(machine),
+			    err->text);
 	xstrset(&machine->trouble, err->text);
 	machine_become(machine, MACHINE_FAILED);
 	machine->errand->tries = 0;
-	/* The next machine of an inventory may well work; the next of a cloud's is the same again. */
+	/* The next machine of an inventory may well work; the next of a cloud's is the same again.
+	 */
 	if (machine->group->style != GROUP_INVENTORY) {
 		fleet_back_off(fleet, err, 0);
 	} else {
-		machine->left_alone_until_ms = now_ms() + fleet->ctl->settings->policy.max_backoff_ms;
-		machine->errand->look_at_ms = machine->unreachable ? machine->errand->look_at_ms : 0;
-		fleet->ctl->counters.failed_scale_ups[err->kind == ERR_TIMEOUT ? FAILURE_TIMEOUT : FAILURE_PROVIDER]++;
+		machine->left_alone_until_ms =
+			now_ms() + fleet->ctl->settings->policy.max_backoff_ms;
+		machine->errand->look_at_ms =
+			machine->unreachable ? machine->errand->look_at_ms : 0;
+		fleet->ctl->counters
+			.failed_scale_ups[err->kind == ERR_TIMEOUT ? FAILURE_TIMEOUT :
+								     FAILURE_PROVIDER]++;
 	}
 }
 
@@ -96,10 +103,11 @@ void machine_keep(struct machine *machine, const char *cause, bool is_failure)
 	struct fleet *fleet = machine->errand->fleet;
 	int64_t unready_ms = machine->unready_ms;
 
-	log_at(is_failure ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO, "group %s: keeping %s: %s", machine->group->name,
-	       machine_label(machine), cause);
+	log_at(is_failure ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO, "group %s: keeping %s: %s",
+	       machine->group->name, machine_label(machine), cause);
 	if (is_failure) {
-		event_about_node(fleet->cluster, machine->node_name, "ScaleDownFailed", true, cause);
+		event_about_node(fleet->cluster, machine->node_name, "ScaleDownFailed", true,
+				 cause);
 		machine->group->removal_failed_ms = now_ms();
 		machine->left_alone_until_ms = now_ms() + fleet->ctl->settings->recheck_ms;
 		xstrset(&machine->trouble, cause);
@@ -128,15 +136,18 @@ void machine_removal_begins(struct machine *machine)
 void machine_removal_ended(struct machine *machine, const struct err *err)
 {
 	struct errand *errand = machine->errand;
-	bool may_pass = err && (err->kind == ERR_UNSURE || err->kind == ERR_RETRY || err->kind == ERR_THROTTLED);
+	bool may_pass = err && (err->kind == ERR_UNSURE || err->kind == ERR_RETRY ||
+				err->kind == ERR_THROTTLED);
 
 	errand->changed_ms = now_ms();
 	errand->unsure = err != NULL;
 	if (!err)
 		return;
-	/* An earlier try may still take effect, so only the first refusal frees the node at once. */
+	/* An earlier try may still take effect, so only the first refusal frees the node at once.
+	 */
 	if (may_pass || errand->tries > 1)
-		log_warning("group %s: removing %s: %s", machine->group->name, machine_label(machine), err->text);
+		log_warning("group %s: removing %s: %s", machine->group->name,
+			    machine_label(machine), err->text);
 	else
 		machine_keep(machine, err->text, true);
 }
@@ -157,7 +168,8 @@ static void count_removal(struct machine *machine, const char *outcome)
 
 static void fall_asleep(struct machine *machine)
 {
-	const struct node *node = snapshot_node(&machine->errand->fleet->cluster->snapshot, machine->node_name);
+	const struct node *node =
+		snapshot_node(&machine->errand->fleet->cluster->snapshot, machine->node_name);
 
 	if (machine->state == MACHINE_ASLEEP)
 		return;
@@ -167,7 +179,8 @@ static void fall_asleep(struct machine *machine)
 		machine->left_alone_until_ms = 0;
 	xstrset(&machine->errand->old_boot_id, node_is(node, NODE_READY) ? node->is.boot_id : NULL);
 	machine_become(machine, MACHINE_ASLEEP);
-	machine->ours = machine->for_burst = machine->defective = machine->errand->removed_by_us = false;
+	machine->ours = machine->for_burst = machine->defective = machine->errand->removed_by_us =
+		false;
 	machine->usable_ms = machine->errand->joined_ms = 0;
 	xstrset(&machine->futility, NULL);
 	xstrset(&machine->set, NULL);
@@ -192,19 +205,25 @@ static void note_lingering(struct machine *machine)
 	struct errand *errand = machine->errand;
 	const struct group_settings *settings = errand->fleet->settings;
 	bool is_metal = machine->group->style == GROUP_INVENTORY;
-	bool shuts_down = is_metal && !errand->forced && !errand->unsure;
+	bool shuts_down = is_metal && !errand->forced;
 
 	if (!errand->sent || errand->op ||
-	    !ctl_is_time(ctl_of(machine), shuts_down ? errand->changed_ms + settings->shutdown_timeout_ms :
-						       settled_ms(machine)))
+	    !ctl_is_time(ctl_of(machine),
+			 shuts_down ? errand->changed_ms + settings->shutdown_timeout_ms :
+				      settled_ms(machine)))
 		return;
-	if (shuts_down && settings->forces_off) {
-		log_warning("group %s: %s has not shut down; cutting its power", machine->group->name, machine->name);
+	if (!errand->tries) {
+		machine_keep(machine, "its removal was not ours, and has come to nothing", false);
+	} else if (shuts_down && !errand->unsure && settings->forces_off) {
+		log_warning("group %s: %s has not shut down; cutting its power",
+			    machine->group->name, machine->name);
 		errand->forced = true;
 		errand->sent = false;
 		ctl_tick_in(ctl_of(machine), 0);
-	} else if (shuts_down || errand->tries >= MAX_REMOVAL_TRIES) {
-		machine_keep(machine, is_metal ? "it did not shut down" : "its provider did not delete it", true);
+	} else if ((shuts_down && !errand->unsure) || errand->tries >= MAX_REMOVAL_TRIES) {
+		machine_keep(machine,
+			     is_metal ? "it did not shut down" : "its provider did not delete it",
+			     true);
 	} else {
 		machine_become(machine, machine->usable_ms ? MACHINE_DRAINING : MACHINE_FAILED);
 	}
@@ -214,15 +233,17 @@ static void note_on(struct machine *machine)
 {
 	bool was_off = machine->state == MACHINE_ASLEEP || machine->state == MACHINE_GONE;
 	/* A cloud's list may be from before the machine went. */
-	bool is_believed = machine->group->style == GROUP_INVENTORY ||
-			   now_ms() >= machine->since_ms + machine->errand->fleet->provider->settle_ms;
+	bool is_believed =
+		machine->group->style == GROUP_INVENTORY ||
+		now_ms() >= machine->since_ms + machine->errand->fleet->provider->settle_ms;
 
 	if (machine->state == MACHINE_REMOVING) {
 		note_lingering(machine);
 	} else if (machine->state == MACHINE_ORDERED || machine->state == MACHINE_UNKNOWN) {
 		machine_become(machine, MACHINE_STARTING);
 	} else if (was_off && is_believed) {
-		log_info("group %s: %s has been started by someone else", machine->group->name, machine_label(machine));
+		log_info("group %s: %s has been started by someone else", machine->group->name,
+			 machine_label(machine));
 		machine->born_ms = now_ms();
 		machine->usable_ms = machine->left_alone_until_ms = 0;
 		machine->ours = machine->errand->removed_by_us = false;
@@ -237,7 +258,8 @@ static void note_deleting(struct machine *machine, const char *cause)
 	if (machine->state == MACHINE_GONE)
 		return;
 	if (machine->ours) {
-		err_set(&err, ERR_STOCK, "%s", str_or(cause, "its provider took it back before it joined"));
+		err_set(&err, ERR_STOCK, "%s",
+			str_or(cause, "its provider took it back before it joined"));
 		machine_fail(machine, &err);
 	}
 	if (machine->state != MACHINE_REMOVING)
@@ -271,18 +293,22 @@ void machine_note_seen(struct machine *machine, const struct instance *instance)
 		note_on(machine);
 	}
 	/* "Failed" tells only of the last operation, and can stand on a working node. */
-	if (instance->state == INSTANCE_FAILED && !machine->node_name && !(instance->is_remnant && errand->op)) {
-		err_set(&err, ERR_STOCK, "%s", str_or(instance->error, "its provider says that it failed"));
+	if (instance->state == INSTANCE_FAILED && !machine->node_name &&
+	    !(instance->is_remnant && errand->op)) {
+		err_set(&err, ERR_STOCK, "%s",
+			str_or(instance->error, "its provider says that it failed"));
 		machine_fail(machine, &err);
 	}
 }
 
 void machine_note_missing(struct machine *machine)
 {
-	bool is_expected = machine->state == MACHINE_REMOVING && machine->errand->sent && machine->id;
+	bool is_expected =
+		machine->state == MACHINE_REMOVING && machine->errand->sent && machine->id;
 
 	/* Pages shift while machines come and go, so one list without it is not proof. */
-	if (machine->state == MACHINE_GONE || (!is_expected && (now_ms() < settled_ms(machine) || ++machine->errand->missed < 2)))
+	if (machine->state == MACHINE_GONE ||
+	    (!is_expected && (now_ms() < settled_ms(machine) || ++machine->errand->missed < 2)))
 		return;
 	if (machine->state != MACHINE_REMOVING)
 		note_deleting(machine, machine->id ? NULL : "it never appeared at its provider");
@@ -302,18 +328,37 @@ static void infer_power(struct machine *machine)
 		if (machine->state != MACHINE_ORDERED)
 			note_on(machine);
 	} else if (machine->state == MACHINE_USABLE) {
-		if (machine->unready_ms && ctl_is_time(ctl_of(machine), machine->unready_ms + UNSEEN_OFF_AFTER_MS))
+		if (machine->unready_ms &&
+		    ctl_is_time(ctl_of(machine), machine->unready_ms + UNSEEN_OFF_AFTER_MS))
 			fall_asleep(machine);
 	} else if (!machine_is_coming(machine) && machine->state != MACHINE_DRAINING) {
 		fall_asleep(machine);
 	}
 }
 
+static bool is_emptied(const struct node *node)
+{
+	for (const struct pod *pod = node->pods; pod; pod = pod->next) {
+		if (!pod_is_fixture(pod))
+			return false;
+	}
+	return node_is(node, NODE_MARKED_REMOVING);
+}
+
 static void become_usable(struct machine *machine)
 {
+	/* A burstd before us drained it, and may have sent the removal: no pod may land there yet.
+	 */
+	if (!machine->ours && is_emptied(machine->node)) {
+		machine->usable_ms = machine->errand->changed_ms = now_ms();
+		machine_become(machine, MACHINE_REMOVING);
+		machine->errand->sent = true;
+		fleet_note_write(machine->errand->fleet);
+		return;
+	}
 	if (machine->ours && !machine->defective) {
-		log_info("group %s: %s is usable after %s", machine->group->name, machine_label(machine),
-			 duration_text(now_ms() - machine->born_ms).text);
+		log_info("group %s: %s is usable after %s", machine->group->name,
+			 machine_label(machine), duration_text(now_ms() - machine->born_ms).text);
 		template_learn_taints(machine, &ctl_of(machine)->settings->policy.taints);
 	}
 	if (!machine->defective)
@@ -326,9 +371,12 @@ static void become_usable(struct machine *machine)
 static int64_t deadline_ms(const struct machine *machine)
 {
 	const struct group_policy *policy = &machine->group->policy;
-	int64_t deadline = (machine->ours ? machine->born_ms : machine->since_ms) + policy->provision_ms;
+	int64_t deadline =
+		(machine->ours ? machine->born_ms : machine->since_ms) + policy->provision_ms;
 
-	return machine->errand->joined_ms ? MIN(deadline, machine->errand->joined_ms + policy->startup_ms) : deadline;
+	return machine->errand->joined_ms ?
+		       MIN(deadline, machine->errand->joined_ms + policy->startup_ms) :
+		       deadline;
 }
 
 static void await_node(struct machine *machine, const char *awaited)
@@ -345,10 +393,12 @@ static void await_node(struct machine *machine, const char *awaited)
 		become_usable(machine);
 		return;
 	}
-	if (!ctl_is_time(ctl_of(machine), deadline_ms(machine)) || !machine->errand->fleet->cluster->leads)
+	if (!ctl_is_time(ctl_of(machine), deadline_ms(machine)) ||
+	    !machine->errand->fleet->cluster->leads)
 		return;
 	err_set(&err, ERR_TIMEOUT, "not usable after %s: %s",
-		duration_text(now_ms() - (machine->ours ? machine->born_ms : machine->since_ms)).text,
+		duration_text(now_ms() - (machine->ours ? machine->born_ms : machine->since_ms))
+			.text,
 		machine->id || machine->name ? awaited : "its provider never delivered it");
 	machine_fail(machine, &err);
 	/* Pods may have landed there, so it leaves as any node does. */
@@ -368,17 +418,27 @@ static void clean_up(struct machine *machine)
 	if (machine_is_dead_place(machine) || (machine->id && !machine->group->policy.scale_down) ||
 	    !cluster_may_act(fleet->cluster) || cluster_doubt(fleet->cluster) || !fleet->listed)
 		return;
-	if (is_metal ? !machine->ours || machine->unreachable || machine->errand->look_at_ms < now_ms() ||
+	if (is_metal ? !machine->ours || machine->unreachable ||
+			       machine->errand->look_at_ms < now_ms() ||
 			       machine->group->removal_failed_ms >= machine->born_ms :
 		       !ctl_is_time(fleet->ctl, machine->left_alone_until_ms))
 		return;
 	if (machine->id && !is_metal && !machine->errand->is_remnant)
-		lookalike = match_doubt(&fleet->cluster->snapshot, machine, fleet->ctl->clock_offset_ms);
+		lookalike = match_doubt(&fleet->cluster->snapshot, machine,
+					fleet->ctl->clock_offset_ms);
 	if (!lookalike) {
-		machine_become(machine, MACHINE_REMOVING);
+		struct watch *nodes = &fleet->cluster->watches[KIND_NODE];
+
+		/* It may have joined, unseen by a watch that has died. */
+		if (machine->id &&
+		    nodes->proven_ms < MAX(machine->since_ms, now_ms() - PROOF_LASTS_MS))
+			watch_relist(nodes);
+		else
+			machine_become(machine, MACHINE_REMOVING);
 		return;
 	}
-	buf_printf(&text, "no node is known to be it, but %s may be, so it is not deleted", lookalike->name);
+	buf_printf(&text, "no node is known to be it, but %s may be, so it is not deleted",
+		   lookalike->name);
 	ctl_note_problem(&machine->trouble, text.data, "machine", machine_label(machine));
 	buf_free(&text);
 }
@@ -413,9 +473,10 @@ void machine_advance(struct machine *machine)
 	if (errand->unseen)
 		infer_power(machine);
 	if (machine->state != MACHINE_USABLE || machine->defective)
-		awaited = errand->old_boot_id ? "it has not started again" :
-						node_awaits(node, machine_shape(machine),
-							    &ctl_of(machine)->settings->policy.taints, &arena);
+		awaited = errand->old_boot_id ?
+				  "it has not started again" :
+				  node_awaits(node, machine_shape(machine),
+					      &ctl_of(machine)->settings->policy.taints, &arena);
 	switch (machine->state) {
 	case MACHINE_ORDERED:
 	case MACHINE_STARTING:
@@ -429,7 +490,8 @@ void machine_advance(struct machine *machine)
 			become_usable(machine);
 		break;
 	case MACHINE_FAILED:
-		machine->defective = awaited && node && (!can_sleep(machine) || machine_node_is_up(machine));
+		machine->defective =
+			awaited && node && (!can_sleep(machine) || machine_node_is_up(machine));
 		if (!awaited || machine->defective)
 			become_usable(machine);
 		else
@@ -440,11 +502,14 @@ void machine_advance(struct machine *machine)
 		break;
 	case MACHINE_REMOVING:
 		/* It has joined after all, before its removal was sent. */
-		if (!errand->sent && !errand->tries && !machine->usable_ms && machine_node_is_up(machine))
+		if (!errand->sent && !errand->tries && !machine->usable_ms &&
+		    machine_node_is_up(machine))
 			machine_become(machine, MACHINE_STARTING);
 		break;
 	case MACHINE_GONE:
-		if (ctl_is_time(ctl_of(machine), machine->since_ms + errand->fleet->provider->settle_ms) && !node)
+		if (ctl_is_time(ctl_of(machine),
+				machine->since_ms + errand->fleet->provider->settle_ms) &&
+		    !node)
 			machine_drop(machine);
 		break;
 	default:

@@ -1,4 +1,5 @@
-/* /metrics, under cluster-autoscaler's names where the meaning is the same, and the health checks. */
+/* /metrics, under cluster-autoscaler's names where the meaning is the same, and the health checks.
+ */
 #include <inttypes.h>
 
 #include "ctl/headcount.h"
@@ -44,7 +45,8 @@ static void sample(struct page *page, const char *label, const char *value, int6
 	buf_printf(page->out, " %" PRId64 "\n", number);
 }
 
-static void sample_millionths(struct page *page, const char *label, const char *value, int64_t millionths)
+static void sample_millionths(struct page *page, const char *label, const char *value,
+			      int64_t millionths)
 {
 	begin_sample(page, label, value);
 	buf_printf(page->out, " %s\n", money_text(millionths).text);
@@ -70,12 +72,16 @@ static void write_nodes(struct page *page, const struct ctl *ctl)
 	sample(page, "state", "suspended", count.suspended);
 	sample(page, "state", "unregistered", count.unregistered);
 	sample(page, "state", "longUnregistered", count.long_unregistered);
-	single(page, THEIRS "unneeded_nodes_count", "Nodes that wait to be removed.", count.unneeded);
-	single(page, THEIRS "pending_node_deletions", "Nodes being drained or deleted.", count.being_deleted);
+	single(page, THEIRS "unneeded_nodes_count", "Nodes that wait to be removed.",
+	       count.unneeded);
+	single(page, THEIRS "pending_node_deletions", "Nodes being drained or deleted.",
+	       count.being_deleted);
 	single(page, THEIRS "max_nodes_count", "max-nodes-total; 0 is no limit.",
 	       limits[TOTAL_NODES].most == INT64_MAX ? 0 : limits[TOTAL_NODES].most);
-	single(page, THEIRS "cluster_cpu_current_cores", "Cores that count toward the limit.", counters->totals[TOTAL_CORES]);
-	single(page, THEIRS "cluster_memory_current_bytes", "Memory that counts toward the limit.", counters->totals[TOTAL_MEMORY]);
+	single(page, THEIRS "cluster_cpu_current_cores", "Cores that count toward the limit.",
+	       counters->totals[TOTAL_CORES]);
+	single(page, THEIRS "cluster_memory_current_bytes", "Memory that counts toward the limit.",
+	       counters->totals[TOTAL_MEMORY]);
 	family(page, THEIRS "cpu_limits_cores", "cores-total.");
 	sample(page, "direction", "minimum", limits[TOTAL_CORES].least);
 	sample(page, "direction", "maximum", limits[TOTAL_CORES].most);
@@ -84,8 +90,10 @@ static void write_nodes(struct page *page, const struct ctl *ctl)
 	sample(page, "direction", "maximum", limits[TOTAL_MEMORY].most);
 	family(page, THEIRS "unschedulable_pods_count", "Pods that wait for a node.");
 	sample(page, "type", "unschedulable",
-	       counters->pods[POD_FITS] + counters->pods[POD_UPCOMING] + counters->pods[POD_ORDERED] + counters->pods[POD_BLOCKED]);
-	family(page, OURS "waiting_pods", "Pods that have no node, by what the last plan made of them.");
+	       counters->pods[POD_FITS] + counters->pods[POD_UPCOMING] +
+		       counters->pods[POD_ORDERED] + counters->pods[POD_BLOCKED]);
+	family(page, OURS "waiting_pods",
+	       "Pods that have no node, by what the last plan made of them.");
 	for (enum pod_outcome outcome = 0; outcome < POD_OUTCOME_COUNT; outcome++)
 		sample(page, "outcome", pod_outcome_names[outcome], counters->pods[outcome]);
 }
@@ -95,9 +103,11 @@ static void write_activity(struct page *page, const struct ctl *ctl)
 	static const char *const causes[] = { "cloudProviderError", "apiCallError", "timeout" };
 	static const char *const activities[] = { "main", "scaleUp", "scaleDown" };
 	const struct counters *counters = &ctl->counters;
-	const int64_t moments_ms[] = { counters->planned_ms, counters->scaled_up_ms, counters->scaled_down_ms };
+	const int64_t moments_ms[] = { counters->planned_ms, counters->scaled_up_ms,
+				       counters->scaled_down_ms };
 
-	single(page, THEIRS "scaled_up_nodes_total", "Nodes ordered or woken.", counters->scaled_up);
+	single(page, THEIRS "scaled_up_nodes_total", "Nodes ordered or woken.",
+	       counters->scaled_up);
 	family(page, THEIRS "scaled_down_nodes_total", "Nodes removed or put to sleep.");
 	for (enum removal_reason reason = 0; reason < REMOVAL_REASON_COUNT; reason++)
 		sample(page, "reason", removal_reason_names[reason], counters->scaled_down[reason]);
@@ -107,20 +117,22 @@ static void write_activity(struct page *page, const struct ctl *ctl)
 	family(page, THEIRS "evicted_pods_total", "Evictions.");
 	sample(page, "eviction_result", "succeeded", counters->evicted);
 	sample(page, "eviction_result", "failed", counters->failed_evictions);
-	single(page, THEIRS "old_unregistered_nodes_removed_count", "Machines removed that never joined.",
-	       counters->unregistered_removed);
+	single(page, THEIRS "old_unregistered_nodes_removed_count",
+	       "Machines removed that never joined.", counters->unregistered_removed);
 	family(page, THEIRS "errors_total", "Failed requests.");
 	sample(page, "type", "cloudProviderError", counters->provider_errors);
 	sample(page, "type", "apiCallError", counters->api_errors);
 	family(page, THEIRS "last_activity", "When each last happened, in Unix time.");
 	for (size_t i = 0; i < COUNT(activities); i++) {
 		if (moments_ms[i])
-			sample(page, "activity", activities[i], (moments_ms[i] + ctl->clock_offset_ms) / SECOND_MS);
+			sample(page, "activity", activities[i],
+			       (moments_ms[i] + ctl->clock_offset_ms) / SECOND_MS);
 	}
 	single(page, OURS "plans_total", "Plans made.", counters->plans);
 	family(page, OURS "planning_seconds_total", "Time spent making them.");
 	sample_millionths(page, NULL, NULL, counters->plan_time_ms * 1000);
-	family(page, OURS "longest_stall_seconds", "The longest that one task has held the event loop.");
+	family(page, OURS "longest_stall_seconds",
+	       "The longest that one task has held the event loop.");
 	sample_millionths(page, NULL, NULL, loop_longest_stall_ms() * 1000);
 }
 
@@ -144,7 +156,9 @@ static void write_groups(struct page *page, const struct ctl *ctl)
 			int64_t values[] = { group->min,
 					     group->max,
 					     group_size(group),
-					     !group->trouble && !group_is_unhealthy(group, &ctl->settings->policy),
+					     !group->trouble &&
+						     !group_is_unhealthy(group,
+									 &ctl->settings->policy),
 					     now_ms() < group->failed_ms + group->backoff_ms,
 					     group_count(group, MACHINE_ASLEEP) };
 
@@ -153,7 +167,8 @@ static void write_groups(struct page *page, const struct ctl *ctl)
 	}
 	family(page, OURS "group_cost_rate", "What a group costs for an hour now.");
 	VEC_EACH(fleet, &ctl->fleets)
-		sample_millionths(page, "node_group", (*fleet)->group->name, group_cost_per_hour((*fleet)->group));
+		sample_millionths(page, "node_group", (*fleet)->group->name,
+				  group_cost_per_hour((*fleet)->group));
 	family(page, OURS "cost_total", "What all groups have cost so far.");
 	sample_millionths(page, NULL, NULL, ctl->spent);
 	if (ctl->settings->policy.limits[TOTAL_COST].most < INT64_MAX) {
@@ -166,16 +181,20 @@ static void write_clusters(struct page *page, const struct ctl *ctl)
 {
 	bool is_safe = ctl->has_planned;
 
-	family(page, OURS "cache_age_seconds", "Time since a cluster's stalest watch was last known to be current.");
+	family(page, OURS "cache_age_seconds",
+	       "Time since a cluster's stalest watch was last known to be current.");
 	VEC_EACH(cluster, &ctl->clusters) {
-		sample_millionths(page, "cluster", (*cluster)->settings->name, cluster_cache_age_ms(*cluster) * 1000);
+		sample_millionths(page, "cluster", (*cluster)->settings->name,
+				  cluster_cache_age_ms(*cluster) * 1000);
 		is_safe &= (*cluster)->listed && !(*cluster)->trouble;
 	}
 	family(page, OURS "leader", "1 while this instance may act in a cluster.");
 	VEC_EACH(cluster, &ctl->clusters)
 		sample(page, "cluster", (*cluster)->settings->name, (*cluster)->leads);
-	single(page, THEIRS "cluster_safe_to_autoscale", "1 while every cluster is in view.", is_safe);
-	single(page, OURS "degraded", "1 while the status lists a problem.", str_eq(status_state(ctl), "degraded"));
+	single(page, THEIRS "cluster_safe_to_autoscale", "1 while every cluster is in view.",
+	       is_safe);
+	single(page, OURS "degraded", "1 while the status lists a problem.",
+	       str_eq(status_state(ctl), "degraded"));
 }
 
 int metrics_answer(void *user, const char *path, struct buf *body)

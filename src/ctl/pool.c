@@ -56,7 +56,8 @@ static void on_accepted(void *user, struct op *op)
 	*VEC_ADD(&fleet->following) = op;
 }
 
-static struct op *begin_write(struct fleet *fleet, void (*done)(void *user, struct op *op, const struct err *err))
+static struct op *begin_write(struct fleet *fleet,
+			      void (*done)(void *user, struct op *op, const struct err *err))
 {
 	fleet->op = fleet_op(fleet, done, fleet);
 	fleet->op->accepted = on_accepted;
@@ -82,7 +83,8 @@ static void on_ordered(void *user, struct op *op, const struct err *err)
 
 	end_write(fleet, err);
 	/* If it was sent before, this refusal does not speak for that request. */
-	if (err && (err->kind == ERR_UNSURE || (fleet->resends && err->kind != ERR_QUOTA && err->kind != ERR_STOCK))) {
+	if (err && (err->kind == ERR_UNSURE ||
+		    (fleet->resends && err->kind != ERR_QUOTA && err->kind != ERR_STOCK))) {
 		log_warning("group %s: %s; looking into it", fleet->group->name, err->text);
 		xstrset(&fleet->unsure_error, err->text);
 		fleet->settles_at_ms = MAX(fleet->settles_at_ms, fleet->hold_until_ms);
@@ -186,7 +188,8 @@ static void on_tidied(void *user, struct op *op, const struct err *err)
 	else if (op->from)
 		log_info("group %s: took back %d unfilled", fleet->group->name, op->from - op->to);
 	else
-		log_info("group %s: deleted its empty pool %s", fleet->group->name, fleet->group->pool);
+		log_info("group %s: deleted its empty pool %s", fleet->group->name,
+			 fleet->group->pool);
 }
 
 /* Takes back the places that were never filled, or deletes a pool that we made and is empty. */
@@ -194,7 +197,8 @@ static void tidy(struct fleet *fleet)
 {
 	const struct provider_type *type = fleet->provider->type;
 	const struct group *group = fleet->group;
-	bool is_empty = !fleet->target && group_count(group, MACHINE_GONE) == (int)group->machines.count;
+	bool is_empty =
+		!fleet->target && group_count(group, MACHINE_GONE) == (int)group->machines.count;
 	bool deletes = is_empty && fleet->settings->subject.size && !fleet->absent;
 	struct op *op;
 	int dead = 0;

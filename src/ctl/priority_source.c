@@ -1,4 +1,5 @@
-/* Keeping the priorities current. A bad edit keeps the last good list: it may be all that keeps work off the cloud. */
+/* Keeping the priorities current. A bad edit keeps the last good list: it may be all that keeps
+ * work off the cloud. */
 #include <string.h>
 
 #include "ctl/ctl.h"
@@ -9,7 +10,8 @@
 #define LOOK_AT_MAP_MS (10 * SECOND_MS)
 #define MAX_FILE_BYTES MIB
 
-static void use_text(struct ctl *ctl, const char *text, const char *origin, const struct err *failure)
+static void use_text(struct ctl *ctl, const char *text, const char *origin,
+		     const struct err *failure)
 {
 	struct priority_source *source = &ctl->priorities;
 	struct err err = { 0 };
@@ -59,7 +61,8 @@ static void on_map(void *user, const struct kube_reply *reply)
 	if (stamp != source->stamp || !source->answered)
 		use_text(ctl, text, ctl->settings->priority_map.name, reply->err);
 	source->stamp = stamp;
-	timer_start(&source->timer, MIN(LOOK_AT_MAP_MS, ctl->settings->watch_period_ms), look_at_map, ctl);
+	timer_start(&source->timer, MIN(LOOK_AT_MAP_MS, ctl->settings->watch_period_ms),
+		    look_at_map, ctl);
 }
 
 static struct kube *kube_of(const struct ctl *ctl)

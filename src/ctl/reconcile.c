@@ -13,7 +13,8 @@ static bool is_place(const struct machine *machine)
 
 static bool is_unsent(const struct machine *machine)
 {
-	return machine->state == MACHINE_ORDERED && !machine->errand->sent && !machine->errand->tries;
+	return machine->state == MACHINE_ORDERED && !machine->errand->sent &&
+	       !machine->errand->tries;
 }
 
 void fleet_withdraw_unsent(struct fleet *fleet)
@@ -33,7 +34,8 @@ void fleet_withdraw_unsent(struct fleet *fleet)
 void fleet_fail_unfilled(struct fleet *fleet, const struct err *err, int64_t ordered_before_ms)
 {
 	VEC_EACH(machine, &fleet->group->machines) {
-		if (is_place(*machine) && (*machine)->errand->sent && (*machine)->born_ms <= ordered_before_ms)
+		if (is_place(*machine) && (*machine)->errand->sent &&
+		    (*machine)->born_ms <= ordered_before_ms)
 			machine_fail(*machine, err);
 	}
 }
@@ -44,7 +46,8 @@ static struct machine *find_place(const struct group *group)
 	struct machine *best = NULL;
 
 	VEC_EACH(machine, &group->machines) {
-		if (is_place(*machine) && (!best || (best->state != MACHINE_ORDERED && (*machine)->state == MACHINE_ORDERED)))
+		if (is_place(*machine) && (!best || (best->state != MACHINE_ORDERED &&
+						     (*machine)->state == MACHINE_ORDERED)))
 			best = *machine;
 	}
 	return best;
@@ -52,16 +55,19 @@ static struct machine *find_place(const struct group *group)
 
 static struct machine *adopt(struct fleet *fleet, const struct instance *instance)
 {
-	struct machine *machine = instance->state == INSTANCE_DELETING ? NULL : find_place(fleet->group);
+	struct machine *machine =
+		instance->state == INSTANCE_DELETING ? NULL : find_place(fleet->group);
 
 	if (machine && machine->state == MACHINE_FAILED) {
 		machine->ours = false;
 		machine_become(machine, MACHINE_STARTING);
 	} else if (!machine) {
 		machine = machine_new(fleet, MACHINE_UNKNOWN);
-		machine->born_ms = instance->created_unix_ms ?
-					   MIN(instance->created_unix_ms - fleet->ctl->clock_offset_ms, now_ms()) :
-					   0;
+		machine->born_ms =
+			instance->created_unix_ms ?
+				MIN(instance->created_unix_ms - fleet->ctl->clock_offset_ms,
+				    now_ms()) :
+				0;
 	}
 	machine->errand->changed_ms = now_ms();
 	return machine;
@@ -73,7 +79,8 @@ static bool crossed_with_request(const struct machine *machine)
 	const struct errand *errand = machine->errand;
 
 	return (errand->op && !errand->accepted) ||
-	       (machine->group->style == GROUP_NAMED && errand->changed_ms > errand->fleet->look_started_ms);
+	       (machine->group->style == GROUP_NAMED &&
+		errand->changed_ms > errand->fleet->look_started_ms);
 }
 
 /* Returns how many count toward a pool's target. */
@@ -92,7 +99,9 @@ static int note_instances(struct fleet *fleet, const struct listing *listing)
 			map_put(&known, arena_strdup(&arena, key), *machine);
 	}
 	VEC_EACH(instance, &listing->instances) {
-		const char *key = group->style == GROUP_NAMED ? str_or(instance->name, instance->id) : instance->id;
+		const char *key = group->style == GROUP_NAMED ?
+					  str_or(instance->name, instance->id) :
+					  instance->id;
 		struct machine *machine = map_get(&known, key);
 		bool is_new = !machine;
 
@@ -110,7 +119,8 @@ static int note_instances(struct fleet *fleet, const struct listing *listing)
 			machine_note_seen(machine, instance);
 		/* It was removed, so this list's count may be from before that. */
 		if (instance->state != INSTANCE_DELETING &&
-		    (machine->state == MACHINE_GONE || (machine->state == MACHINE_REMOVING && machine->errand->sent)))
+		    (machine->state == MACHINE_GONE ||
+		     (machine->state == MACHINE_REMOVING && machine->errand->sent)))
 			fleet->target_is_trusted = false;
 	}
 	map_free(&known);
@@ -122,11 +132,12 @@ static void note_absences(struct fleet *fleet)
 {
 	VEC_EACH(each, &fleet->group->machines) {
 		struct machine *machine = *each;
-		bool may_exist = machine->id || (machine->state == MACHINE_REMOVING && machine->errand->sent) ||
+		bool may_exist = machine->id ||
+				 (machine->state == MACHINE_REMOVING && machine->errand->sent) ||
 				 (machine->state == MACHINE_ORDERED && machine->errand->sent);
 
-		if (!machine->errand->listed && !is_place(machine) && may_exist && !machine->errand->op &&
-		    !crossed_with_request(machine))
+		if (!machine->errand->listed && !is_place(machine) && may_exist &&
+		    !machine->errand->op && !crossed_with_request(machine))
 			machine_note_missing(machine);
 	}
 }
@@ -136,7 +147,8 @@ static void drop_one_place(struct group *group)
 	struct machine *victim = NULL;
 
 	VEC_EACH(machine, &group->machines) {
-		if (is_place(*machine) && !is_unsent(*machine) && (!victim || victim->state != MACHINE_FAILED))
+		if (is_place(*machine) && !is_unsent(*machine) &&
+		    (!victim || victim->state != MACHINE_FAILED))
 			victim = *machine;
 	}
 	machine_drop(victim);
@@ -177,7 +189,8 @@ static bool judge_target(struct fleet *fleet, int target)
 		fleet->resend = target == fleet->unsure_from && fleet->resends < MAX_RESENDS;
 		return true;
 	} else {
-		err_set(&err, ERR_UNSURE, "an order had no effect: %s", str_or(fleet->unsure_error, "no reply came"));
+		err_set(&err, ERR_UNSURE, "an order had no effect: %s",
+			str_or(fleet->unsure_error, "no reply came"));
 		fleet_back_off(fleet, &err, 0);
 	}
 	fleet->is_unsure = fleet->resend = false;
@@ -189,7 +202,8 @@ static void note_count(struct fleet *fleet, const struct listing *listing, int l
 	bool awaits_absence = false;
 
 	VEC_EACH(machine, &fleet->group->machines)
-		awaits_absence |= (*machine)->id && !(*machine)->errand->listed && (*machine)->state != MACHINE_GONE;
+		awaits_absence |= (*machine)->id && !(*machine)->errand->listed &&
+				  (*machine)->state != MACHINE_GONE;
 	if (judge_target(fleet, listing->target) || listing->unsettled)
 		fleet->target_is_trusted = false;
 	if (!fleet->target_is_trusted)
@@ -201,7 +215,8 @@ static void note_count(struct fleet *fleet, const struct listing *listing, int l
 		square_places(fleet, MIN(MAX(listing->target - live, 0), MAX_UNFILLED));
 	if (listing->fill.kind)
 		fleet_fail_unfilled(fleet, &listing->fill,
-				    listing->fill_unix_ms - fleet->ctl->clock_offset_ms + FILL_CLOCK_SLACK_MS);
+				    listing->fill_unix_ms - fleet->ctl->clock_offset_ms +
+					    FILL_CLOCK_SLACK_MS);
 }
 
 void reconcile(struct fleet *fleet, const struct listing *listing)

@@ -30,10 +30,12 @@ static void on_ordered(void *user, struct op *op, const struct err *err)
 		machine_become(machine, MACHINE_STARTING);
 	} else if (err && err->kind == ERR_UNSURE) {
 		/* Under the same name it cannot be made twice. After that, the lists decide. */
-		log_warning("group %s: %s: %s; looking into it", machine->group->name, machine->name, err->text);
+		log_warning("group %s: %s: %s; looking into it", machine->group->name,
+			    machine->name, err->text);
 		errand->unsure = true;
 		errand->sent = was_accepted || errand->tries >= MAX_ORDER_TRIES;
-	} else if (err && (!errand->unsure || err->kind == ERR_QUOTA || err->kind == ERR_STOCK || err->kind == ERR_TIMEOUT)) {
+	} else if (err && (!errand->unsure || err->kind == ERR_QUOTA || err->kind == ERR_STOCK ||
+			   err->kind == ERR_TIMEOUT)) {
 		if (machine->group->style != GROUP_INVENTORY)
 			fleet_back_off(errand->fleet, err, op->retry_after_ms);
 		machine_fail(machine, err);
@@ -57,7 +59,8 @@ static void on_accepted(void *user, struct op *op UNUSED)
 	end_request(machine, NULL);
 }
 
-static struct op *begin_request(struct machine *machine, void (*done)(void *user, struct op *op, const struct err *err))
+static struct op *begin_request(struct machine *machine,
+				void (*done)(void *user, struct op *op, const struct err *err))
 {
 	struct errand *errand = machine->errand;
 	struct op *op = fleet_op(errand->fleet, done, machine);

@@ -66,16 +66,14 @@ static const struct field group_fields[] = {
 
 #define FIELD(key, type, member) { key, type, offsetof(struct fleet, member) }
 static const struct field fleet_fields[] = {
-	FIELD("order_is_open", FLAG, is_unsure),
-	FIELD("order_from", NUMBER, unsure_from),
-	FIELD("least_count", NUMBER, least_target),
-	FIELD("settles_at", FUTURE, settles_at_ms),
-	FIELD("hold_until", FUTURE, hold_until_ms),
-	{ 0 },
+	FIELD("order_is_open", FLAG, is_unsure),    FIELD("order_from", NUMBER, unsure_from),
+	FIELD("least_count", NUMBER, least_target), FIELD("settles_at", FUTURE, settles_at_ms),
+	FIELD("hold_until", FUTURE, hold_until_ms), { 0 },
 };
 #undef FIELD
 
-static void write_fields(const struct ctl *ctl, struct json_writer *w, const void *from, const struct field *field)
+static void write_fields(const struct ctl *ctl, struct json_writer *w, const void *from,
+			 const struct field *field)
 {
 	for (; field->key; field++) {
 		const void *value = (const char *)from + field->offset;
@@ -87,7 +85,9 @@ static void write_fields(const struct ctl *ctl, struct json_writer *w, const voi
 		else if (field->type == NUMBER && *(const int *)value)
 			jw_int(w, field->key, *(const int *)value);
 		else if (field->type >= SPAN && *(const int64_t *)value)
-			jw_int(w, field->key, *(const int64_t *)value + (field->type == SPAN ? 0 : ctl->clock_offset_ms));
+			jw_int(w, field->key,
+			       *(const int64_t *)value +
+				       (field->type == SPAN ? 0 : ctl->clock_offset_ms));
 	}
 }
 
@@ -97,10 +97,12 @@ static int64_t read_time(const struct ctl *ctl, enum field_type type, int64_t va
 	if (value <= 0 || type == SPAN)
 		return MAX(MIN(value, LONGEST_WAIT_MS), 0);
 	value = MIN(value, wall_ms() + LONGEST_WAIT_MS) - ctl->clock_offset_ms;
-	return MIN(MAX(value, 1), now_ms() + (type == PAST ? 0 : ctl->settings->policy.max_backoff_ms));
+	return MIN(MAX(value, 1),
+		   now_ms() + (type == PAST ? 0 : ctl->settings->policy.max_backoff_ms));
 }
 
-static void read_fields(const struct ctl *ctl, const struct json *saved, void *into, const struct field *field)
+static void read_fields(const struct ctl *ctl, const struct json *saved, void *into,
+			const struct field *field)
 {
 	for (; field->key; field++) {
 		void *value = (char *)into + field->offset;
@@ -117,7 +119,8 @@ static void read_fields(const struct ctl *ctl, const struct json *saved, void *i
 	}
 }
 
-static void write_machine(const struct ctl *ctl, struct json_writer *w, const struct machine *machine)
+static void write_machine(const struct ctl *ctl, struct json_writer *w,
+			  const struct machine *machine)
 {
 	jw_object(w, NULL);
 	jw_string(w, "state", machine_state_names[machine->state]);
@@ -133,7 +136,8 @@ static void write_machine(const struct ctl *ctl, struct json_writer *w, const st
 /* If any of this changes, the name stands for another group, and what was saved is not its. */
 static const char *identity_of(const struct fleet *fleet, struct arena *arena)
 {
-	return arena_printf(arena, "%s %s %d", fleet->provider->type->name, fleet->group->pool, fleet->group->style);
+	return arena_printf(arena, "%s %s %d", fleet->provider->type->name, fleet->group->pool,
+			    fleet->group->style);
 }
 
 static void write_group(const struct ctl *ctl, struct json_writer *w, const struct fleet *fleet)
@@ -196,10 +200,13 @@ static int index_among(const char *name, const char *const *names)
 	return conf_choice(str_or(name, ""), names, &ignored);
 }
 
-static struct machine *find_or_add(struct fleet *fleet, const struct json *saved, enum machine_state state)
+static struct machine *find_or_add(struct fleet *fleet, const struct json *saved,
+				   enum machine_state state)
 {
-	bool has_key = json_string(saved, fleet->group->style == GROUP_POOL ? "id" : "name") != NULL;
-	bool is_place = fleet->group->style == GROUP_POOL && (state == MACHINE_ORDERED || state == MACHINE_FAILED);
+	bool has_key =
+		json_string(saved, fleet->group->style == GROUP_POOL ? "id" : "name") != NULL;
+	bool is_place = fleet->group->style == GROUP_POOL &&
+			(state == MACHINE_ORDERED || state == MACHINE_FAILED);
 
 	if (fleet->group->style != GROUP_INVENTORY)
 		return has_key || is_place ? machine_new(fleet, state) : NULL;
@@ -218,7 +225,8 @@ static void read_machine(struct fleet *fleet, const struct json *saved)
 	struct errand *errand;
 
 	/* An order that had not left is made again if it is still wanted. */
-	if (state == MACHINE_ORDERED && !json_bool(saved, "sent", false) && !json_int(saved, "tries", 0))
+	if (state == MACHINE_ORDERED && !json_bool(saved, "sent", false) &&
+	    !json_int(saved, "tries", 0))
 		state = fleet->group->style == GROUP_INVENTORY ? MACHINE_UNKNOWN : -1;
 	machine = state < 0 ? NULL : find_or_add(fleet, saved, (enum machine_state)state);
 	if (!machine)
@@ -243,7 +251,8 @@ static void read_machine(struct fleet *fleet, const struct json *saved)
 
 static struct fleet *find_fleet(struct ctl *ctl, const struct json *saved)
 {
-	struct discovered found = { json_key(saved), (int)json_int(saved, "min", 0), (int)json_int(saved, "max", 0) };
+	struct discovered found = { json_key(saved), (int)json_int(saved, "min", 0),
+				    (int)json_int(saved, "max", 0) };
 
 	VEC_EACH(fleet, &ctl->fleets) {
 		if (str_eq((*fleet)->group->name, found.name))
@@ -281,7 +290,8 @@ int state_read(struct ctl *ctl, const struct json *state, struct err *err)
 	const char *priorities = json_string(state, "priorities");
 	struct arena arena = { 0 };
 
-	if (json_int(state, "version", 0) != STATE_VERSION || json_type(json_get(state, "groups")) != JSON_OBJECT)
+	if (json_int(state, "version", 0) != STATE_VERSION ||
+	    json_type(json_get(state, "groups")) != JSON_OBJECT)
 		return err_set(err, ERR_INVALID, "it is not state of version %d", STATE_VERSION);
 	JSON_EACH(saved, json_get(state, "groups")) {
 		struct fleet *fleet = find_fleet(ctl, saved);
@@ -293,7 +303,8 @@ int state_read(struct ctl *ctl, const struct json *state, struct err *err)
 	if (!money_parse(str_or(json_string(state, "spent"), ""), &ctl->spent))
 		ctl->spent = 0;
 	ctl->spent_since_unix_ms = json_int(state, "spent_since", ctl->spent_since_unix_ms);
-	if (priorities && priorities_parse(&ctl->priorities.rules, priorities, strlen(priorities), err) == 0)
+	if (priorities &&
+	    priorities_parse(&ctl->priorities.rules, priorities, strlen(priorities), err) == 0)
 		xstrset(&ctl->priorities.text, priorities);
 	return 0;
 }
@@ -312,14 +323,18 @@ void state_load(struct ctl *ctl)
 	struct err err = { 0 };
 
 	if (path && file_read(path, MAX_STATE_BYTES, &text, &err) == 0 &&
-	    (state = json_parse(&arena, buf_text(&text), text.length, &err)) && state_read(ctl, state, &err) == 0)
+	    (state = json_parse(&arena, buf_text(&text), text.length, &err)) &&
+	    state_read(ctl, state, &err) == 0)
 		err.kind = ERR_NONE;
 	if (err.kind == ERR_INVALID && ctl->mode == MODE_RUN) {
-		log_warning("%s: %s; setting it aside as state.json.bad, and starting from what the "
-			    "cluster and the providers say", path, err.text);
+		log_warning(
+			"%s: %s; setting it aside as state.json.bad, and starting from what the "
+			"cluster and the providers say",
+			path, err.text);
 		file_rename(path, arena_printf(&arena, "%s.bad", path), &err);
 	} else if (err.kind && err.kind != ERR_NOT_FOUND) {
-		log_warning("saved state is not used, so timers and backoff are unknown: %s", err.text);
+		log_warning("saved state is not used, so timers and backoff are unknown: %s",
+			    err.text);
 	}
 	buf_free(&text);
 	arena_free(&arena);
@@ -340,9 +355,13 @@ void state_save(struct ctl *ctl)
 		return;
 	length = write_all(ctl, &w);
 	hash = str_hash(w.out.data, length);
-	if (hash != ctl->state_hash || ctl->is_stopping || (ctl->rate && now_ms() - ctl->saved_ms > SAVE_SPENDING_EVERY_MS)) {
-		if (file_replace(state_path(ctl, &arena), w.out.data, w.out.length, FILE_DURABLE | FILE_PRIVATE, &err) < 0)
-			err_set(&err, err.kind, "%s; going on, but a restart will forget timers and backoff", err.text);
+	if (hash != ctl->state_hash || ctl->is_stopping ||
+	    (ctl->rate && now_ms() - ctl->saved_ms > SAVE_SPENDING_EVERY_MS)) {
+		if (file_replace(state_path(ctl, &arena), w.out.data, w.out.length,
+				 FILE_DURABLE | FILE_PRIVATE, &err) < 0)
+			err_set(&err, err.kind,
+				"%s; going on, but a restart will forget timers and backoff",
+				err.text);
 		ctl_note_problem(&ctl->state_error, err.kind ? err.text : NULL, "state", NULL);
 		ctl->state_hash = err.kind ? 0 : hash;
 		ctl->saved_ms = now_ms();

@@ -10,14 +10,16 @@
 
 void status_list_problems(const struct ctl *ctl, struct arena *arena, struct strings *problems)
 {
-	const char *const general[] = { ctl->reload_error, ctl->state_error, ctl->status_map_error };
+	const char *const general[] = { ctl->reload_error, ctl->state_error,
+					ctl->status_map_error };
 
 	for (size_t i = 0; i < COUNT(general); i++) {
 		if (general[i])
 			*VEC_ADD_IN(arena, problems) = general[i];
 	}
 	if (ctl->priorities.error)
-		*VEC_ADD_IN(arena, problems) = arena_printf(arena, "priorities: %s", ctl->priorities.error);
+		*VEC_ADD_IN(arena, problems) =
+			arena_printf(arena, "priorities: %s", ctl->priorities.error);
 	VEC_EACH(cluster, &ctl->clusters) {
 		const char *trouble = str_or((*cluster)->trouble, (*cluster)->lease_error);
 
@@ -26,7 +28,8 @@ void status_list_problems(const struct ctl *ctl, struct arena *arena, struct str
 		if (!trouble && (*cluster)->snapshot.unreadable.count)
 			trouble = "it has an object that could not be read; the log names it";
 		if (trouble)
-			*VEC_ADD_IN(arena, problems) = arena_printf(arena, "cluster %s: %s", (*cluster)->settings->name, trouble);
+			*VEC_ADD_IN(arena, problems) = arena_printf(
+				arena, "cluster %s: %s", (*cluster)->settings->name, trouble);
 	}
 	discovery_list_problems(ctl, arena, problems);
 	VEC_EACH(each, &ctl->fleets) {
@@ -36,11 +39,13 @@ void status_list_problems(const struct ctl *ctl, struct arena *arena, struct str
 		if (!trouble && ctl->has_planned)
 			trouble = fleet->group->trouble;
 		if (trouble)
-			*VEC_ADD_IN(arena, problems) = arena_printf(arena, "group %s: %s", fleet->group->name, trouble);
+			*VEC_ADD_IN(arena, problems) =
+				arena_printf(arena, "group %s: %s", fleet->group->name, trouble);
 		VEC_EACH(machine, &fleet->group->machines) {
 			if ((*machine)->unreachable)
 				*VEC_ADD_IN(arena, problems) =
-					arena_printf(arena, "machine %s: %s", (*machine)->name, (*machine)->unreachable);
+					arena_printf(arena, "machine %s: %s", (*machine)->name,
+						     (*machine)->unreachable);
 		}
 	}
 }
@@ -62,7 +67,8 @@ const char *status_state(const struct ctl *ctl)
 	return ctl->has_planned ? "running" : "starting";
 }
 
-static void write_time(const struct ctl *ctl, struct json_writer *w, const char *key, int64_t moment_ms)
+static void write_time(const struct ctl *ctl, struct json_writer *w, const char *key,
+		       int64_t moment_ms)
 {
 	jw_string(w, key, date_text(moment_ms + ctl->clock_offset_ms).text);
 }
@@ -84,7 +90,8 @@ static void write_cluster(struct json_writer *w, const struct cluster *cluster)
 	jw_object_end(w);
 }
 
-static void write_machine(const struct ctl *ctl, struct json_writer *w, const struct machine *machine, const char *note)
+static void write_machine(const struct ctl *ctl, struct json_writer *w,
+			  const struct machine *machine, const char *note)
 {
 	jw_object(w, NULL);
 	jw_string(w, "name", machine_label(machine));
@@ -104,10 +111,15 @@ static void write_machines(const struct ctl *ctl, struct json_writer *w, const s
 	for (int pass = 0; pass < 2; pass++) {
 		VEC_EACH(each, &group->machines) {
 			const struct machine *machine = *each;
-			bool is_at_rest = (machine->state == MACHINE_USABLE && !machine->unneeded_ms) || machine->state == MACHINE_ASLEEP;
-			const char *note = str_or(machine->unreachable, str_or(machine->errand->verdict, machine->trouble));
+			bool is_at_rest =
+				(machine->state == MACHINE_USABLE && !machine->unneeded_ms) ||
+				machine->state == MACHINE_ASLEEP;
+			const char *note =
+				str_or(machine->unreachable,
+				       str_or(machine->errand->verdict, machine->trouble));
 
-			if (machine->state != MACHINE_GONE && is_at_rest == (pass == 1) && listed++ < MAX_LISTED)
+			if (machine->state != MACHINE_GONE && is_at_rest == (pass == 1) &&
+			    listed++ < MAX_LISTED)
 				write_machine(ctl, w, machine, note);
 		}
 	}
@@ -137,7 +149,8 @@ static void write_group(const struct ctl *ctl, struct json_writer *w, const stru
 			jw_int(w, machine_state_names[state], group_count(group, state));
 	}
 	jw_object_end(w);
-	jw_bool(w, "healthy", !group->trouble && !group_is_unhealthy(group, &ctl->settings->policy));
+	jw_bool(w, "healthy",
+		!group->trouble && !group_is_unhealthy(group, &ctl->settings->policy));
 	jw_string(w, "cost_per_hour", money_text(group_cost_per_hour(group)).text);
 	if (now_ms() < group->failed_ms + group->backoff_ms) {
 		jw_object(w, "backoff");
@@ -164,7 +177,8 @@ static void write_waiting(const struct ctl *ctl, struct json_writer *w, const st
 				continue;
 			describe_verdict(&text, ctl, verdict);
 			jw_object(w, NULL);
-			jw_string(w, "cluster", ctl->clusters.items[verdict->cluster]->settings->name);
+			jw_string(w, "cluster",
+				  ctl->clusters.items[verdict->cluster]->settings->name);
 			jw_printf(w, "pod", "%s/%s", verdict->pod->namespace, verdict->pod->name);
 			jw_string(w, "outcome", pod_outcome_names[outcome]);
 			jw_string(w, "reason", text.data);
@@ -225,9 +239,10 @@ static void tell_service_manager(const struct ctl *ctl)
 
 	VEC_EACH(fleet, &ctl->fleets)
 		machines += group_size((*fleet)->group);
-	buf_printf(&line, "STATUS=%s: %d machine%s, %d pod%s blocked, %s an hour", status_state(ctl), machines,
-		   str_plural(machines), (int)ctl->counters.pods[POD_BLOCKED], str_plural(ctl->counters.pods[POD_BLOCKED]),
-		   money_text(ctl->rate).text);
+	buf_printf(&line, "STATUS=%s: %d machine%s, %d pod%s blocked, %s an hour",
+		   status_state(ctl), machines, str_plural(machines),
+		   (int)ctl->counters.pods[POD_BLOCKED],
+		   str_plural(ctl->counters.pods[POD_BLOCKED]), money_text(ctl->rate).text);
 	os_notify(line.data);
 	buf_free(&line);
 }
@@ -239,7 +254,8 @@ void status_publish(struct ctl *ctl, const struct plan *plan)
 	struct err err = { 0 };
 	uint64_t hash;
 
-	if (!ctl_is_time(ctl, ctl->status_written_ms + MAX(SHORTEST_GAP_MS, 20 * ctl->tick_cost_ms)))
+	if (!ctl_is_time(ctl,
+			 ctl->status_written_ms + MAX(SHORTEST_GAP_MS, 20 * ctl->tick_cost_ms)))
 		return;
 	jw_object(&w, NULL);
 	write_body(ctl, &w, plan ? plan : &(struct plan){ 0 });

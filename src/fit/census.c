@@ -90,7 +90,8 @@ bool term_selects(const struct trial *trial, const struct pod_term *term, const 
 	const struct record *namespace;
 
 	if (!term->namespaces.count && term->namespace_labels.absent)
-		return pod->namespace == owner->namespace && selector_matches(&term->pods, pod->labels);
+		return pod->namespace == owner->namespace &&
+		       selector_matches(&term->pods, pod->labels);
 	if (!selector_matches(&term->pods, pod->labels))
 		return false;
 	namespace = snapshot_record(trial->snapshot, KIND_NAMESPACE, pod->namespace);
@@ -137,7 +138,8 @@ bool census_includes(const struct trial *trial, const struct census *census, con
 	case CENSUS_HOLDERS:
 		return pod->rules == owner->rules && pod->namespace == owner->namespace;
 	default:
-		return spread_selects(census->spread, owner, pod) && !spread_is_blind(census->spread, owner);
+		return spread_selects(census->spread, owner, pod) &&
+		       !spread_is_blind(census->spread, owner);
 	}
 }
 
@@ -177,14 +179,16 @@ void census_count_node(struct census *census, const struct slot *slot, int chang
 	}
 }
 
-void census_count_pod(struct census *census, const struct slot *slot, const struct pod *pod, int change)
+void census_count_pod(struct census *census, const struct slot *slot, const struct pod *pod,
+		      int change)
 {
 	struct domain *domain = domain_of(census, slot);
 
 	if (!domain)
 		return;
 	/* A terminating pod still holds its room, but no longer its place in a spread. */
-	if (census->spread && (pod->flags & POD_TERMINATING || !census->counts_slot.items[slot->index]))
+	if (census->spread &&
+	    (pod->flags & POD_TERMINATING || !census->counts_slot.items[slot->index]))
 		return;
 	census->least_is_stale |= change < 0 || domain->pods == census->least;
 	domain->pods += change;
@@ -241,7 +245,8 @@ static struct label_index *index_for(struct trial *trial, const char *key)
 			trial->work += 2;
 			if (!first)
 				continue;
-			*VEC_ADD(&index->entries) = (struct indexed){ pod, (uint32_t)(*slot)->index, *first };
+			*VEC_ADD(&index->entries) =
+				(struct indexed){ pod, (uint32_t)(*slot)->index, *first };
 			*first = (uint32_t)index->entries.count;
 		}
 	}
@@ -252,7 +257,8 @@ static struct label_index *index_for(struct trial *trial, const char *key)
 /* A requirement of one value, which every pod of the census meets; or NULL. */
 static const struct requirement *telling_requirement(const struct census *census)
 {
-	const struct selector *selector = census->spread ? &census->spread->pods : &census->term->pods;
+	const struct selector *selector =
+		census->spread ? &census->spread->pods : &census->term->pods;
 
 	VEC_EACH(requirement, &selector->all) {
 		if (requirement->relation == RELATION_IN && requirement->values.count == 1)
@@ -276,7 +282,9 @@ static void take_census(struct trial *trial, struct census *census)
 	size_t indexed_slots = index ? index->slot_count : 0;
 
 	VEC_EACH(slot, &trial->slots) {
-		struct tenant tenant = { .next_real = (*slot)->index < indexed_slots ? NULL : (*slot)->pods };
+		struct tenant tenant = { .next_real = (*slot)->index < indexed_slots ?
+							      NULL :
+							      (*slot)->pods };
 
 		trial->work += census->spread ? 4 : 1;
 		census_count_node(census, *slot, 1);
@@ -287,7 +295,8 @@ static void take_census(struct trial *trial, struct census *census)
 		const struct indexed *entry = &index->entries.items[at - 1];
 
 		if (entry->slot < indexed_slots)
-			count_if_included(trial, census, trial->slots.items[entry->slot], entry->pod);
+			count_if_included(trial, census, trial->slots.items[entry->slot],
+					  entry->pod);
 		at = entry->next;
 	}
 }
@@ -317,8 +326,8 @@ struct census *census_for(struct trial *trial, struct census wanted)
 	}
 	census = ARENA_NEW(&trial->arena, struct census);
 	*census = wanted;
-	census->topology =
-		topology_for(trial, wanted.spread ? wanted.spread->topology_key : wanted.term->topology_key);
+	census->topology = topology_for(trial, wanted.spread ? wanted.spread->topology_key :
+							       wanted.term->topology_key);
 	take_census(trial, census);
 	*VEC_ADD(&trial->crowd->censuses) = census;
 	return census;

@@ -49,7 +49,8 @@ bool census_includes(const struct trial *trial, const struct census *census, con
 
 /* Finds or takes the census that `wanted` describes in its first four members. */
 struct census *census_for(struct trial *trial, struct census wanted);
-void census_count_pod(struct census *census, const struct slot *slot, const struct pod *pod, int change);
+void census_count_pod(struct census *census, const struct slot *slot, const struct pod *pod,
+		      int change);
 void census_count_node(struct census *census, const struct slot *slot, int change);
 /* -1 if the node lacks the topology's label. */
 int census_pods_near(struct census *census, const struct slot *slot);

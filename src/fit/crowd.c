@@ -90,7 +90,8 @@ static struct crowd *crowd_of(struct trial *trial)
 	return trial->crowd;
 }
 
-void crowd_count_pod(struct trial *trial, const struct slot *slot, const struct pod *pod, int change)
+void crowd_count_pod(struct trial *trial, const struct slot *slot, const struct pod *pod,
+		     int change)
 {
 	struct crowd *crowd = trial->crowd;
 	struct profile *profile;
@@ -153,7 +154,8 @@ static struct profile *current_profile(struct trial *trial, const struct pod *po
 	profile = profile_of(trial, pod);
 	if (!profile->has_own) {
 		VEC_EACH(term, &pod->rules->affinity)
-			add_census(trial, &profile->own, (struct census){ CENSUS_FRIENDS, pod, term });
+			add_census(trial, &profile->own,
+				   (struct census){ CENSUS_FRIENDS, pod, term });
 		VEC_EACH(term, &pod->rules->anti_affinity)
 			add_census(trial, &profile->own, (struct census){ CENSUS_FOES, pod, term });
 		VEC_EACH(spread, &pod->rules->spreads)
@@ -194,7 +196,8 @@ static bool own_rule_holds(const struct trial *trial, const struct profile *prof
 	int least;
 
 	if (census->kind == CENSUS_FOES)
-		return near <= 0 || fit_refuse(why, "its anti-affinity finds a pod in the same %s", key);
+		return near <= 0 ||
+		       fit_refuse(why, "its anti-affinity finds a pod in the same %s", key);
 	if (near < 0)
 		return fit_refuse(why, "needs a node with the label %s", key);
 	if (!spread)
@@ -203,11 +206,12 @@ static bool own_rule_holds(const struct trial *trial, const struct profile *prof
 	least = census_least(census);
 	if (near + spread_selects(spread, profile->pod, profile->pod) - least <= spread->max_skew)
 		return true;
-	return fit_refuse(why, "its spread over %s allows a skew of %d: %d here, %d at the fewest", key,
-			  spread->max_skew, near, least);
+	return fit_refuse(why, "its spread over %s allows a skew of %d: %d here, %d at the fewest",
+			  key, spread->max_skew, near, least);
 }
 
-bool crowd_admits(struct trial *trial, const struct pod *pod, const struct slot *slot, struct buf *why)
+bool crowd_admits(struct trial *trial, const struct pod *pod, const struct slot *slot,
+		  struct buf *why)
 {
 	const struct profile *profile = current_profile(trial, pod);
 
@@ -221,8 +225,9 @@ bool crowd_admits(struct trial *trial, const struct pod *pod, const struct slot 
 		const struct pod *holder = (*census)->owner;
 
 		if (census_pods_near(*census, slot) > 0)
-			return fit_refuse(why, "pods like %s/%s refuse it in the same %s", holder->namespace,
-					  holder->name, (*census)->term->topology_key);
+			return fit_refuse(why, "pods like %s/%s refuse it in the same %s",
+					  holder->namespace, holder->name,
+					  (*census)->term->topology_key);
 	}
 	return true;
 }

@@ -29,7 +29,8 @@ const char *slot_label(const struct slot *slot, const char *key)
 	return value;
 }
 
-static bool selector_admits(const struct selector *selector, const struct slot *slot, struct buf *why)
+static bool selector_admits(const struct selector *selector, const struct slot *slot,
+			    struct buf *why)
 {
 	VEC_EACH(requirement, &selector->all) {
 		const char *value = requirement->on_name ? str_or(slot->name, UNKNOWN_NAME) :
@@ -132,7 +133,8 @@ static bool ports_are_free(const struct slot *slot, const struct rules *rules, s
 	return true;
 }
 
-enum fit fit_pod(struct trial *trial, const struct pod *pod, const struct slot *slot, struct buf *why)
+enum fit fit_pod(struct trial *trial, const struct pod *pod, const struct slot *slot,
+		 struct buf *why)
 {
 	const struct rules *rules = pod->rules;
 	enum fit volumes;
@@ -155,7 +157,8 @@ enum fit fit_pod(struct trial *trial, const struct pod *pod, const struct slot *
 	if (pod->flags & POD_UNREADABLE)
 		fit_refuse(why, "unknown: burstd could not read what the pod needs");
 	else if (rules->unknown)
-		fit_refuse(why, "unknown: the pod uses %s, which burstd does not model", rules->unknown);
+		fit_refuse(why, "unknown: the pod uses %s, which burstd does not model",
+			   rules->unknown);
 	else
 		return FIT_YES;
 	return FIT_UNKNOWN;

@@ -24,10 +24,10 @@ enum slot_state {
 /* A node in a trial. */
 struct slot {
 	const struct node_facts *is;
-	const char *name;	    /* NULL for one that does not exist yet */
-	const struct pod *pods;	    /* that really run there */
-	const struct shape *shape;  /* of an imagined node, or NULL */
-	const struct node *node;    /* the real one, if any */
+	const char *name;	   /* NULL for one that does not exist yet */
+	const struct pod *pods;	   /* that really run there */
+	const struct shape *shape; /* of an imagined node, or NULL */
+	const struct node *node;   /* the real one, if any */
 	enum slot_state state;
 	size_t index;
 	VEC(const struct pod *) placed; /* by the trial */

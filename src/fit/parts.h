@@ -14,7 +14,7 @@ struct tenant {
 	size_t next_placed;
 };
 bool tenant_step(const struct slot *slot, struct tenant *tenant);
-#define TENANTS_EACH(item, slot) \
+#define TENANTS_EACH(item, slot)                                                                   \
 	for (struct tenant item = { .next_real = (slot)->pods }; tenant_step(slot, &(item));)
 
 /* volumes.c */
@@ -26,7 +26,8 @@ bool crowd_admits(struct trial *trial, const struct pod *pod, const struct slot 
 		  struct buf *why);
 bool crowd_treats_alike(struct trial *trial, const struct pod *a, const struct pod *b);
 /* `change` is 1 after something has come, and -1 before it goes. */
-void crowd_count_pod(struct trial *trial, const struct slot *slot, const struct pod *pod, int change);
+void crowd_count_pod(struct trial *trial, const struct slot *slot, const struct pod *pod,
+		     int change);
 void crowd_count_slot(struct trial *trial, const struct slot *slot, int change);
 void crowd_forget_slot(struct trial *trial, const struct slot *slot);
 void crowd_free(struct trial *trial);

@@ -75,7 +75,8 @@ static bool is_reachable(struct trial *trial, const struct record *claim,
 	if (!storage || (!claim->claim.volume && !storage->flag))
 		return fit_refuse(why, "its claim %s is not bound to a volume", claim->key);
 	if (selected && !str_eq(selected, slot->name))
-		return fit_refuse(why, "its claim %s is being made for node %s", claim->key, selected);
+		return fit_refuse(why, "its claim %s is being made for node %s", claim->key,
+				  selected);
 	if (!slot_is_selected(slot, storage->volume.reach, NULL)) {
 		fit_refuse(why, "its claim %s ", claim->key);
 		return slot_is_selected(slot, storage->volume.reach, why);
@@ -131,13 +132,15 @@ static bool can_attach(struct trial *trial, const struct pod *pod, const struct 
 	gather_claims(trial, pod, driver, &claims);
 	fits = claims.count == before || (int64_t)claims.count <= limit;
 	VEC_FREE(&claims);
-	return fits || fit_refuse(why, "a node attaches at most %d volumes of %s", (int)limit, driver);
+	return fits ||
+	       fit_refuse(why, "a node attaches at most %d volumes of %s", (int)limit, driver);
 }
 
 static const char *unmodelled(const struct snapshot *snapshot, const struct record *claim,
 			      const struct record *storage)
 {
-	const struct record *driver = snapshot_record(snapshot, KIND_CSI_DRIVER, storage->volume.driver);
+	const struct record *driver =
+		snapshot_record(snapshot, KIND_CSI_DRIVER, storage->volume.driver);
 
 	if (claim->claim.volume)
 		return storage->volume.reach->unknown;

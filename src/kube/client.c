@@ -131,7 +131,8 @@ int kube_status_error(int code, const char *message, struct err *err)
 	enum err_kind kind = code >= 500 ? ERR_RETRY : ERR_INVALID;
 
 	if (code == 401)
-		return err_set(err, ERR_AUTH, "the API server does not accept our credentials (HTTP 401)");
+		return err_set(err, ERR_AUTH,
+			       "the API server does not accept our credentials (HTTP 401)");
 	if (code == 403)
 		kind = ERR_AUTH;
 	else if (code == 404)
@@ -168,7 +169,8 @@ static void on_reply(void *user, const struct http_reply *http, const struct err
 	}
 	if (!http || !date_parse_http(http_header(http, "Date"), &reply.unix_ms))
 		reply.unix_ms = wall_ms();
-	if (http && http->status == 401 && now_ms() - call->kube->plugin_ran_ms > PLUGIN_RERUN_GAP_MS)
+	if (http && http->status == 401 &&
+	    now_ms() - call->kube->plugin_ran_ms > PLUGIN_RERUN_GAP_MS)
 		call->kube->plugin_good_until_ms = 0;
 	finish(call, &reply);
 }
@@ -192,7 +194,8 @@ static void transmit(struct call *call)
 {
 	const struct kube *kube = call->kube;
 	const struct kube_request *request = &call->request;
-	const char *token = kube->access.plugin_argv.count ? kube->plugin_token : kube->access.token;
+	const char *token =
+		kube->access.plugin_argv.count ? kube->plugin_token : kube->access.token;
 	const char *type = str_eq(request->method, "PATCH") ? "application/merge-patch+json" :
 							      "application/json";
 	struct http_header headers[] = {
@@ -254,9 +257,11 @@ static int use_plugin_output(struct kube *kube, const struct json *status, struc
 		tls_config_release(kube->tls);
 		kube->tls = tls;
 	} else if (!kube->plugin_token) {
-		return err_set(err, ERR_AUTH, "it printed no ExecCredential with a token or a certificate");
+		return err_set(err, ERR_AUTH,
+			       "it printed no ExecCredential with a token or a certificate");
 	}
-	kube->plugin_good_until_ms = now_ms() + MAX(life_ms - MIN(life_ms / 5, MINUTE_MS), SECOND_MS);
+	kube->plugin_good_until_ms =
+		now_ms() + MAX(life_ms - MIN(life_ms / 5, MINUTE_MS), SECOND_MS);
 	return 0;
 }
 
@@ -275,7 +280,8 @@ static void on_plugin_done(void *user, const struct child_result *result, const 
 		outcome = err_set(err, ERR_AUTH, "it ended with status %d: %s", result->exit_code,
 				  result->last_error_line);
 	} else {
-		const struct json *printed = json_parse(&arena, result->output, result->output_length, err);
+		const struct json *printed =
+			json_parse(&arena, result->output, result->output_length, err);
 
 		outcome = use_plugin_output(kube, json_get(printed, "status"), err);
 	}

@@ -18,11 +18,12 @@ static const char *beside(struct kube_access *access, const char *path, const ch
 {
 	const char *base = str_after_last(path, '/');
 
-	return arena_printf(&access->arena, "%.*s%s", *name == '/' ? 0 : (int)(base - path), path, name);
+	return arena_printf(&access->arena, "%.*s%s", *name == '/' ? 0 : (int)(base - path), path,
+			    name);
 }
 
-static int read_file(struct kube_access *access, const char *path, bool is_secret, const char **text,
-		     struct err *err)
+static int read_file(struct kube_access *access, const char *path, bool is_secret,
+		     const char **text, struct err *err)
 {
 	struct buf contents = { 0 };
 	int result = is_secret ? file_read_secret(path, &contents, err) :
@@ -43,11 +44,14 @@ static int read_pem(struct kube_access *access, const char *path, const struct j
 	bool good;
 
 	if (str_empty(data))
-		return str_empty(file) ? 0 : read_file(access, beside(access, path, file), false, pem, err);
+		return str_empty(file) ?
+			       0 :
+			       read_file(access, beside(access, path, file), false, pem, err);
 	good = base64_decode(&decoded, data, strlen(data));
 	*pem = buf_finish(&decoded, &access->arena);
 	if (str_eq(data, "DATA+OMITTED") || str_eq(data, "REDACTED"))
-		return err_set(err, ERR_CONFIG, "%s-data is left out; use `kubectl config view --raw`", key);
+		return err_set(err, ERR_CONFIG,
+			       "%s-data is left out; use `kubectl config view --raw`", key);
 	return good ? 0 : err_set(err, ERR_CONFIG, "%s-data is not base64", key);
 }
 
@@ -59,13 +63,16 @@ static int read_cluster(struct kube_access *access, const char *path, const stru
 
 	while (str_ends(server, "/"))
 		server[strlen(server) - 1] = '\0';
-	access->server = str_has(server, "://") ? server : arena_printf(&access->arena, "https://%s", server);
+	access->server = str_has(server, "://") ?
+				 server :
+				 arena_printf(&access->arena, "https://%s", server);
 	if (url_parse(&url, access->server, err) < 0)
 		return err_wrap(err, "server");
 	if (json_bool(cluster, "insecure-skip-tls-verify", false))
-		return err_set(err, ERR_CONFIG,
-			       "insecure-skip-tls-verify is not supported; give certificate-authority, "
-			       "and tls-server-name if the name differs");
+		return err_set(
+			err, ERR_CONFIG,
+			"insecure-skip-tls-verify is not supported; give certificate-authority, "
+			"and tls-server-name if the name differs");
 	access->proxy_url = str_or(json_string(cluster, "proxy-url"), NULL);
 	access->tls.server_name = str_or(json_string(cluster, "tls-server-name"), NULL);
 	return read_pem(access, path, cluster, "certificate-authority", &access->tls.ca_pem, err);
@@ -103,8 +110,10 @@ static int read_plugin(struct kube_access *access, const char *path, const struc
 	if (str_empty(command))
 		return err_set(err, ERR_CONFIG, "exec has no command");
 	if (json_is(plugin, "interactiveMode", "Always"))
-		return err_set(err, ERR_CONFIG, "the exec plugin needs a terminal, which a daemon lacks");
-	*VEC_ADD_IN(arena, &access->plugin_argv) = strchr(command, '/') ? beside(access, path, command) : command;
+		return err_set(err, ERR_CONFIG,
+			       "the exec plugin needs a terminal, which a daemon lacks");
+	*VEC_ADD_IN(arena, &access->plugin_argv) =
+		strchr(command, '/') ? beside(access, path, command) : command;
 	JSON_EACH(argument, json_get(plugin, "args"))
 		*VEC_ADD_IN(arena, &access->plugin_argv) = str_or(json_scalar(argument, ""), "");
 	JSON_EACH(setting, json_get(plugin, "env"))
@@ -115,23 +124,26 @@ static int read_plugin(struct kube_access *access, const char *path, const struc
 	return 0;
 }
 
-static int read_user(struct kube_access *access, const char *path, const struct json *user, struct err *err)
+static int read_user(struct kube_access *access, const char *path, const struct json *user,
+		     struct err *err)
 {
 	static const char *const unsupported[] = { "auth-provider", "password", "as" };
 	const char *token_file = json_string(user, "tokenFile");
 
 	for (size_t i = 0; i < COUNT(unsupported); i++) {
 		if (json_get(user, unsupported[i]) && !json_is(user, unsupported[i], ""))
-			return err_set(err, ERR_CONFIG,
-				       "\"%s\" is not supported; use a token, a client certificate or exec",
-				       unsupported[i]);
+			return err_set(
+				err, ERR_CONFIG,
+				"\"%s\" is not supported; use a token, a client certificate or exec",
+				unsupported[i]);
 	}
 	access->token = str_or(json_scalar(user, "token"), NULL);
 	secret_note(access->token);
 	if (!str_empty(token_file) &&
 	    read_file(access, beside(access, path, token_file), true, &access->token, err) < 0)
 		return -1;
-	if (read_pem(access, path, user, "client-certificate", &access->tls.client_cert_pem, err) < 0 ||
+	if (read_pem(access, path, user, "client-certificate", &access->tls.client_cert_pem, err) <
+		    0 ||
 	    read_pem(access, path, user, "client-key", &access->tls.client_key_pem, err) < 0)
 		return -1;
 	if (json_get(user, "exec") && !access->token)
@@ -192,15 +204,18 @@ static int read_service_account(struct kube_access *access, struct err *err)
 	const char *host = os_getenv("KUBERNETES_SERVICE_HOST");
 
 	if (str_empty(host))
-		return err_set(err, ERR_CONFIG, "no kubeconfig is set, and burstd is not running in a pod");
-	access->server = arena_printf(&access->arena, strchr(host, ':') ? "https://[%s]:%s" : "https://%s:%s",
-				      host, str_or(os_getenv("KUBERNETES_SERVICE_PORT"), "443"));
+		return err_set(err, ERR_CONFIG,
+			       "no kubeconfig is set, and burstd is not running in a pod");
+	access->server = arena_printf(&access->arena,
+				      strchr(host, ':') ? "https://[%s]:%s" : "https://%s:%s", host,
+				      str_or(os_getenv("KUBERNETES_SERVICE_PORT"), "443"));
 	if (read_file(access, SERVICE_ACCOUNT "ca.crt", false, &access->tls.ca_pem, err) < 0)
 		return -1;
 	return read_file(access, SERVICE_ACCOUNT "token", true, &access->token, err);
 }
 
-int kube_access_load(struct kube_access *access, const char *path, const char *context, struct err *err)
+int kube_access_load(struct kube_access *access, const char *path, const char *context,
+		     struct err *err)
 {
 	const char *text;
 
@@ -209,7 +224,8 @@ int kube_access_load(struct kube_access *access, const char *path, const char *c
 		return read_service_account(access, err);
 	if (read_file(access, path, false, &text, err) < 0)
 		return -1;
-	return read_kubeconfig(access, path, text, context, err) < 0 ? err_wrap(err, "%s", path) : 0;
+	return read_kubeconfig(access, path, text, context, err) < 0 ? err_wrap(err, "%s", path) :
+								       0;
 }
 
 uint64_t kube_access_stamp(const struct kube_access *access)

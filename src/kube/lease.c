@@ -52,7 +52,8 @@ static void on_written(void *user, const struct kube_reply *reply)
 	}
 	if (!reply->err) {
 		remember(lease, reply->body);
-		/* From before it was sent, and a third short: we stop before anyone else can start. */
+		/* From before it was sent, and a third short: we stop before anyone else can start.
+		 */
 		lease->held_until_ms = lease->sent_ms + lease->duration_ms * 2 / 3;
 		lease->ever_held = true;
 	} else {
@@ -80,7 +81,8 @@ static void write_lease(struct lease *lease, const char *holder)
 	jw_int(&w, "leaseDurationSeconds", (lease->duration_ms + SECOND_MS - 1) / SECOND_MS);
 	jw_string(&w, "acquireTime", renews ? lease->acquired : now.text);
 	jw_string(&w, "renewTime", now.text);
-	jw_int(&w, "leaseTransitions", lease->transitions % INT32_MAX + (lease->version && !renews));
+	jw_int(&w, "leaseTransitions",
+	       lease->transitions % INT32_MAX + (lease->version && !renews));
 	jw_end(&w);
 	buf_puts(&path, lease->path);
 	if (!lease->version)
@@ -101,10 +103,12 @@ static bool may_take(const struct lease *lease, const struct json *object)
 {
 	int64_t seconds = json_int(object, "spec.leaseDurationSeconds", 0);
 	/* Only at the start: if it changes hands under us later, there are two of that name. */
-	bool was_ours = !lease->ever_held && str_after(str_after(lease->holder, lease->identity), "_");
+	bool was_ours =
+		!lease->ever_held && str_after(str_after(lease->holder, lease->identity), "_");
 
 	return !lease->holder || str_eq(lease->holder, lease->me) || was_ours ||
-	       now_ms() - lease->seen_ms > MIN(MAX(seconds, 1), LONGEST_FOREIGN_LEASE_S) * SECOND_MS;
+	       now_ms() - lease->seen_ms >
+		       MIN(MAX(seconds, 1), LONGEST_FOREIGN_LEASE_S) * SECOND_MS;
 }
 
 static void on_read(void *user, const struct kube_reply *reply)

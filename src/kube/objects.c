@@ -17,16 +17,19 @@ struct reader {
 };
 
 /* Live pods carry the template's labels, and are named after their workload. */
-static int64_t count_replicas(const struct snapshot *snapshot, const struct pod *model, const char *name)
+static int64_t count_replicas(const struct snapshot *snapshot, const struct pod *model,
+			      const char *name)
 {
 	int64_t count = 0;
 
 	TABLE_EACH(const struct pod, pod, &snapshot->pods) {
-		bool is_replica = pod->namespace == model->namespace && pod->flags & POD_CONTROLLED &&
-				  !(pod->flags & POD_TERMINATING) && str_after(str_after(pod->name, name), "-");
+		bool is_replica = pod->namespace == model->namespace &&
+				  pod->flags & POD_CONTROLLED && !(pod->flags & POD_TERMINATING) &&
+				  str_after(str_after(pod->name, name), "-");
 
 		LABELS_EACH(label, model->labels)
-			is_replica = is_replica && str_eq(labels_get(pod->labels, label.key), label.value);
+			is_replica = is_replica &&
+				     str_eq(labels_get(pod->labels, label.key), label.value);
 		count += is_replica;
 	}
 	return count;
@@ -54,7 +57,8 @@ static int imagine_pods(struct reader *r, const struct json *object, const struc
 		buf_puts(&pod_name, name);
 		if (template != object)
 			buf_printf(&pod_name, "-new%d", (int)i + 1);
-		snapshot_add_pod(r->snapshot, pod_from_template(template, namespace, pod_name.data, false));
+		snapshot_add_pod(r->snapshot,
+				 pod_from_template(template, namespace, pod_name.data, false));
 	}
 	buf_free(&pod_name);
 	r->known++;
@@ -63,7 +67,8 @@ static int imagine_pods(struct reader *r, const struct json *object, const struc
 
 static int read_workload(struct reader *r, const struct json *object, const char *kind)
 {
-	const struct json *spec = json_get(object, str_eq(kind, "CronJob") ? "spec.jobTemplate.spec" : "spec");
+	const struct json *spec =
+		json_get(object, str_eq(kind, "CronJob") ? "spec.jobTemplate.spec" : "spec");
 	int64_t wanted = json_int(spec, "replicas", 1);
 
 	/* One that the server has seen is in a dump beside its pods, which speak for it. */
@@ -72,29 +77,33 @@ static int read_workload(struct reader *r, const struct json *object, const char
 		return 0;
 	}
 	if (str_ends(kind, "Job"))
-		wanted = MIN(json_int(spec, "parallelism", 1), json_int(spec, "completions", INT64_MAX));
+		wanted = MIN(json_int(spec, "parallelism", 1),
+			     json_int(spec, "completions", INT64_MAX));
 	return imagine_pods(r, object, json_get(spec, "template"), wanted);
 }
 
 static int read_object(struct reader *r, const struct json *object, const char *kind)
 {
 	if (!kind)
-		return err_set(r->err, ERR_INVALID, "expected Kubernetes objects, each with a kind");
+		return err_set(r->err, ERR_INVALID,
+			       "expected Kubernetes objects, each with a kind");
 	if (str_ends(kind, "List")) {
 		char *item_kind = xstrndup(kind, strlen(kind) - strlen("List"));
 		int result = 0;
 
-		for (const struct json *item = json_first(json_get(object, "items")); item && result == 0;
-		     item = json_next(item))
-			result = read_object(r, item, str_or(json_string(item, "kind"), str_or(item_kind, NULL)));
+		for (const struct json *item = json_first(json_get(object, "items"));
+		     item && result == 0; item = json_next(item))
+			result = read_object(
+				r, item,
+				str_or(json_string(item, "kind"), str_or(item_kind, NULL)));
 		free(item_kind);
 		return result;
 	}
-	if (str_among(kind, NAMES("Deployment", "ReplicaSet", "StatefulSet", "ReplicationController", "Job",
-				  "CronJob")))
+	if (str_among(kind, NAMES("Deployment", "ReplicaSet", "StatefulSet",
+				  "ReplicationController", "Job", "CronJob")))
 		return read_workload(r, object, kind);
-	if (str_eq(kind, "Pod") && !json_get(object, "status.phase") && !json_get(object, "status.conditions") &&
-	    !json_get(object, "spec.nodeName"))
+	if (str_eq(kind, "Pod") && !json_get(object, "status.phase") &&
+	    !json_get(object, "status.conditions") && !json_get(object, "spec.nodeName"))
 		return imagine_pods(r, object, object, 1);
 	for (enum kind known = 0; known < KIND_COUNT; known++) {
 		if (str_eq(kind, kinds[known].kind)) {

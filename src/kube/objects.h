@@ -1,4 +1,5 @@
-/* objects.h - a snapshot from files: kubectl's output, and manifests as "what if I applied this?" */
+/* objects.h - a snapshot from files: kubectl's output, and manifests as "what if I applied this?"
+ */
 #pragma once
 
 #include "model/snapshot.h"

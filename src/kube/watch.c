@@ -69,7 +69,8 @@ static void note_absent(struct watch *watch)
 
 static void fail(struct watch *watch, const struct err *err, int64_t retry_after_ms, bool relist)
 {
-	int64_t delay_ms = MIN((int64_t)FIRST_RETRY_MS << MIN(watch->failures, 10), LONGEST_RETRY_MS);
+	int64_t delay_ms =
+		MIN((int64_t)FIRST_RETRY_MS << MIN(watch->failures, 10), LONGEST_RETRY_MS);
 
 	close_stream(watch);
 	xstrset(&watch->page, NULL);
@@ -110,11 +111,13 @@ static char *find_field(const char *start, const char *opening)
 	return value && strchr(value, '"') ? xstrndup(value, strcspn(value, "\"")) : NULL;
 }
 
-static void on_bad_object(void *user, const char *start, size_t length UNUSED, const struct err *err)
+static void on_bad_object(void *user, const char *start, size_t length UNUSED,
+			  const struct err *err)
 {
 	struct watch *watch = user;
 	char *name = find_field(start, "\"metadata\":{\"name\":\"");
-	char *namespace = kinds[watch->kind].namespaced ? find_field(start, "\"namespace\":\"") : NULL;
+	char *namespace =
+		kinds[watch->kind].namespaced ? find_field(start, "\"namespace\":\"") : NULL;
 
 	/* A list forgets it if it is gone, and an event has told nothing else. */
 	if (str_after(start, "{\"type\":\"DELETED\"") || (watch->version && !name))
@@ -138,8 +141,8 @@ static void on_event(void *user, const struct json *event)
 	if (watch->stream_error.kind)
 		return;
 	if (json_is(event, "type", "ERROR") || !version) {
-		kube_status_error((int)json_int(object, "code", 500), json_string(object, "message"),
-				  &watch->stream_error);
+		kube_status_error((int)json_int(object, "code", 500),
+				  json_string(object, "message"), &watch->stream_error);
 		return;
 	}
 	if (json_is(event, "type", "DELETED"))
@@ -213,6 +216,7 @@ static void on_page(void *user, const struct kube_reply *reply)
 		xstrset(&watch->version, version);
 		snapshot_end_list(watch->snapshot, watch->kind);
 		watch->absent = false;
+		watch->proven_ms = watch->list_began_ms;
 		note_current(watch, grace_ms(watch));
 		watch->changed(watch->user, CHANGE_URGENT);
 	}
@@ -221,7 +225,8 @@ static void on_page(void *user, const struct kube_reply *reply)
 		resume(watch);
 }
 
-static const char *prepare_page(struct watch *watch, struct arena *arena, struct kube_request *request)
+static const char *prepare_page(struct watch *watch, struct arena *arena,
+				struct kube_request *request)
 {
 	request->done = on_page;
 	request->timeout_ms = PAGE_TIMEOUT_MS;
@@ -229,10 +234,12 @@ static const char *prepare_page(struct watch *watch, struct arena *arena, struct
 	if (watch->page)
 		return url_format(arena, "limit=%d&continue=%s", PAGE_SIZE, watch->page);
 	snapshot_begin_list(watch->snapshot, watch->kind);
+	watch->list_began_ms = now_ms();
 	return url_format(arena, "limit=%d", PAGE_SIZE);
 }
 
-static const char *prepare_watch(struct watch *watch, struct arena *arena, struct kube_request *request)
+static const char *prepare_watch(struct watch *watch, struct arena *arena,
+				 struct kube_request *request)
 {
 	int64_t seconds = jitter_ms(watch->period_ms) / SECOND_MS;
 
@@ -240,8 +247,9 @@ static const char *prepare_watch(struct watch *watch, struct arena *arena, struc
 	request->on_accepted = on_watch_open;
 	request->timeout_ms = watch->period_ms + grace_ms(watch);
 	watch->opened_ms = now_ms();
-	return url_format(arena, "watch=true&allowWatchBookmarks=true&resourceVersion=%s&timeoutSeconds=%d",
-			  watch->version, (int)MAX(seconds, 1));
+	return url_format(
+		arena, "watch=true&allowWatchBookmarks=true&resourceVersion=%s&timeoutSeconds=%d",
+		watch->version, (int)MAX(seconds, 1));
 }
 
 static void resume(void *user)
@@ -269,6 +277,14 @@ void watch_start(struct watch *watch)
 	if (!watch->started)
 		resume(watch);
 	watch->started = true;
+}
+
+void watch_relist(struct watch *watch)
+{
+	if (!watch->version)
+		return;
+	watch_stop(watch);
+	watch_start(watch);
 }
 
 void watch_stop(struct watch *watch)

@@ -23,6 +23,7 @@ struct watch {
 	struct err trouble; /* why the snapshot may be behind */
 	int64_t current_ms; /* when it was last known to be current */
 	int64_t current_until_ms;
+	int64_t list_began_ms, proven_ms; /* the second is the first, of the last list that ended */
 
 	char *version, *page;
 	struct json_stream *stream;
@@ -34,6 +35,8 @@ struct watch {
 
 void watch_start(struct watch *watch);
 void watch_stop(struct watch *watch);
+/* A watch can be dead without a sign. Only a list proves that something is not there. */
+void watch_relist(struct watch *watch);
 bool watch_is_current(const struct watch *watch);
 
 /* Options for reading API objects one at a time. The caller adds the callbacks. */

@@ -26,7 +26,8 @@ static struct json_writer *begin(struct draft *draft, const char *api_version, c
 	return &draft->w;
 }
 
-static void submit(struct kube_caller caller, struct draft *draft, const char *method, const char *path)
+static void submit(struct kube_caller caller, struct draft *draft, const char *method,
+		   const char *path)
 {
 	jw_end(&draft->w);
 	kube_send(caller.kube, &(struct kube_request){ .method = method,
@@ -40,7 +41,8 @@ static void submit(struct kube_caller caller, struct draft *draft, const char *m
 
 void kube_get(struct kube_caller caller, const char *path)
 {
-	kube_send(caller.kube, &(struct kube_request){ .path = path, .done = caller.done, .user = caller.user });
+	kube_send(caller.kube,
+		  &(struct kube_request){ .path = path, .done = caller.done, .user = caller.user });
 }
 
 char *kube_node_path(struct arena *arena, const char *name)
@@ -50,13 +52,16 @@ char *kube_node_path(struct arena *arena, const char *name)
 
 char *kube_config_map_path(struct arena *arena, const char *namespace, const char *name)
 {
-	return url_format(arena, name ? "/api/v1/namespaces/%s/configmaps/%s" : "/api/v1/namespaces/%s/configmaps",
+	return url_format(arena,
+			  name ? "/api/v1/namespaces/%s/configmaps/%s" :
+				 "/api/v1/namespaces/%s/configmaps",
 			  namespace, name);
 }
 
 char *kube_request_path(struct arena *arena, const char *namespace, const char *name)
 {
-	return url_format(arena, "/apis/autoscaling.x-k8s.io/v1/namespaces/%s/provisioningrequests/%s",
+	return url_format(arena,
+			  "/apis/autoscaling.x-k8s.io/v1/namespaces/%s/provisioningrequests/%s",
 			  namespace, name);
 }
 
@@ -96,7 +101,8 @@ void kube_mark_node(struct kube_caller caller, const struct json *node, enum nod
 	bool cordon_is_ours = object_annotation(node, ANNOTATION_CORDONED) != NULL;
 	bool cordons = mark == MARK_REMOVING_AND_CORDON;
 	/* Someone else's cordon is neither claimed nor lifted. */
-	bool changes_cordon = cordon_is_ours || (cordons && !json_bool(node, "spec.unschedulable", false));
+	bool changes_cordon =
+		cordon_is_ours || (cordons && !json_bool(node, "spec.unschedulable", false));
 	struct draft draft;
 	struct json_writer *w = begin(&draft, NULL, NULL);
 
@@ -112,7 +118,8 @@ void kube_mark_node(struct kube_caller caller, const struct json *node, enum nod
 	if (changes_cordon)
 		jw_bool(w, "unschedulable", cordons);
 	write_taints(w, json_get(node, "spec.taints"), mark);
-	submit(caller, &draft, "PATCH", kube_node_path(&draft.arena, json_string(node, "metadata.name")));
+	submit(caller, &draft, "PATCH",
+	       kube_node_path(&draft.arena, json_string(node, "metadata.name")));
 }
 
 void kube_set_condition(struct kube_caller caller, const struct json *request,
@@ -204,7 +211,8 @@ void kube_post_event(struct kube_caller caller, const struct kube_event *event)
 	jw_object(w, "source");
 	jw_string(w, "component", "burstd");
 	submit(caller, &draft, "POST",
-	       url_format(&draft.arena, "/api/v1/namespaces/%s/events", str_or(event->namespace, "default")));
+	       url_format(&draft.arena, "/api/v1/namespaces/%s/events",
+			  str_or(event->namespace, "default")));
 }
 
 void kube_put_status(struct kube_caller caller, const char *namespace, const char *name,

@@ -5,8 +5,8 @@
 #include "base/str.h"
 
 const char *const machine_state_names[] = {
-	"ordered", "starting", "usable", "failed", "draining", "removing", "gone", "asleep", "unknown",
-	NULL,
+	"ordered",  "starting", "usable", "failed",  "draining",
+	"removing", "gone",	"asleep", "unknown", NULL,
 };
 
 const char *const removal_reason_names[] = {
@@ -95,7 +95,8 @@ bool group_is_unhealthy(const struct group *group, const struct policy *policy)
 	VEC_EACH(machine, &group->machines)
 		unready += (*machine)->state == MACHINE_USABLE && (*machine)->unready_ms;
 	return unready > policy->ok_unready_count &&
-	       unready * 100 > (int64_t)policy->max_unready_percent * group_count(group, MACHINE_USABLE);
+	       unready * 100 >
+		       (int64_t)policy->max_unready_percent * group_count(group, MACHINE_USABLE);
 }
 
 int64_t group_cost_per_hour(const struct group *group)
@@ -109,12 +110,14 @@ int64_t group_cost_per_hour(const struct group *group)
 
 const char *machine_label(const struct machine *machine)
 {
-	return str_or(machine->node_name, str_or(machine->name, str_or(machine->id, "a new machine")));
+	return str_or(machine->node_name,
+		      str_or(machine->name, str_or(machine->id, "a new machine")));
 }
 
 const struct shape *machine_shape(const struct machine *machine)
 {
-	return machine->group->style == GROUP_INVENTORY ? &machine->expected : &machine->group->expected;
+	return machine->group->style == GROUP_INVENTORY ? &machine->expected :
+							  &machine->group->expected;
 }
 
 bool machine_is_coming(const struct machine *machine)
@@ -129,5 +132,6 @@ bool machine_is_billed(const struct machine *machine)
 
 bool machine_is_dead_place(const struct machine *machine)
 {
-	return machine->state == MACHINE_FAILED && machine->group->style == GROUP_POOL && !machine->id;
+	return machine->state == MACHINE_FAILED && machine->group->style == GROUP_POOL &&
+	       !machine->id;
 }

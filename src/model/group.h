@@ -46,7 +46,7 @@ struct machine {
 	char *set;	 /* the gang or request that it was ordered for */
 	char *trouble;
 	char *unreachable; /* why its controller cannot be asked */
-	char *futility; /* why it did not help the pod that it was ordered for */
+	char *futility;	   /* why it did not help the pod that it was ordered for */
 
 	enum machine_state state;
 	int64_t since_ms; /* in this state */
@@ -72,7 +72,8 @@ struct group {
 	const char *family; /* groups made from one list of sizes share its bounds */
 	size_t cluster;
 	enum group_style style;
-	bool keeps_nodes; /* its machines are stopped, not deleted, and come back as the same Nodes */
+	bool keeps_nodes; /* its machines are stopped, not deleted, and come back as the same Nodes
+			   */
 	int min, max, spare;
 	struct schedule schedule;
 	int configured_priority, priority;
@@ -80,7 +81,8 @@ struct group {
 	int64_t billing_period_ms;
 	struct group_policy policy;
 
-	/* What a new node offers: by the provider's word, the file's, real nodes', and all three. */
+	/* What a new node offers: by the provider's word, the file's, real nodes', and all three.
+	 */
 	struct shape described, declared, learned, expected;
 	uint64_t learned_for; /* a hash of the first two at the time */
 

@@ -26,5 +26,5 @@ const struct labels *labels_from_json(const struct json *object);
 
 const char *labels_get(const struct labels *labels, const char *key); /* or NULL */
 bool labels_step(struct label *label);
-#define LABELS_EACH(item, labels) \
+#define LABELS_EACH(item, labels)                                                                  \
 	for (struct label item = { .next = (const char *)(labels) }; labels_step(&(item));)

@@ -56,7 +56,8 @@ static bool is_older(const struct node *node, const struct machine *machine, int
 
 static void join(struct machine *machine, struct node *node)
 {
-	if (!node || node->machine || node_is(node, NODE_VIRTUAL) || is_another_machine(node, machine))
+	if (!node || node->machine || node_is(node, NODE_VIRTUAL) ||
+	    is_another_machine(node, machine))
 		return;
 	machine->node = node;
 	node->machine = machine;
@@ -77,11 +78,13 @@ static void fill_directory(struct directory *directory, struct snapshot *snapsho
 }
 
 /* Private addresses, and names made from them, repeat between a cloud and the owner's network. */
-static void match_by_likeness(struct directory *directory, struct machine *machine, int64_t offset_ms)
+static void match_by_likeness(struct directory *directory, struct machine *machine,
+			      int64_t offset_ms)
 {
 	struct node *found[] = {
-		machine->name ? look_up(&directory->by_short_name, lower(directory, machine->name, ".")) :
-				NULL,
+		machine->name ?
+			look_up(&directory->by_short_name, lower(directory, machine->name, ".")) :
+			NULL,
 		look_up(&directory->by_address, machine->address),
 	};
 
@@ -109,8 +112,10 @@ void match_nodes(struct snapshot *snapshot, struct group *const *groups, size_t 
 			bool is_listed = groups[i]->style == GROUP_INVENTORY;
 
 			machine->node = NULL;
-			join(machine, snapshot_node(snapshot, is_listed ? machine->name : machine->node_name));
-			if (!machine->node && !is_listed && machine->id && machine->state != MACHINE_GONE)
+			join(machine, snapshot_node(snapshot, is_listed ? machine->name :
+									  machine->node_name));
+			if (!machine->node && !is_listed && machine->id &&
+			    machine->state != MACHINE_GONE)
 				*VEC_ADD(&unmatched) = machine;
 		}
 	}

@@ -90,7 +90,8 @@ void node_facts_read(struct node_facts *facts, const struct json *object)
 	facts->created_unix_ms = json_date(object, "metadata.creationTimestamp");
 	JSON_EACH(address, json_get(object, "status.addresses")) {
 		if (str_ends(json_string(address, "type"), "IP"))
-			*VEC_ADD_IN(&facts->arena, &facts->addresses) = keep(facts, address, "address");
+			*VEC_ADD_IN(&facts->arena, &facts->addresses) =
+				keep(facts, address, "address");
 	}
 	facts->labels = labels_from_json(json_get(object, "metadata.labels"));
 	tally_read(&allocatable, json_get(object, "status.allocatable"));
@@ -116,7 +117,8 @@ void node_facts_from_shape(struct node_facts *facts, const struct shape *shape)
 	facts->labels = labels_finish(&labels);
 	VEC_EACH(taint, &shape->taints)
 		*VEC_ADD_IN(arena, &facts->taints) =
-			(struct taint){ arena_strdup(arena, taint->key), arena_strdup(arena, taint->value),
+			(struct taint){ arena_strdup(arena, taint->key),
+					arena_strdup(arena, taint->value),
 					arena_strdup(arena, taint->effect) };
 }
 
@@ -183,7 +185,8 @@ const char *node_awaits(const struct node *node, const struct shape *promised,
 	VEC_EACH(resource, &promised->resources) {
 		if (resource->amount > 0 && resource_is_device(resource->name) &&
 		    !amounts_get(node->is.allocatable, resource_number(resource->name)))
-			return arena_printf(arena, "its node does not advertise %s", resource->name);
+			return arena_printf(arena, "its node does not advertise %s",
+					    resource->name);
 	}
 	return NULL;
 }

@@ -34,7 +34,7 @@ struct node_facts {
 struct node {
 	const char *name; /* interned */
 	bool exists;	  /* otherwise it is only named by its pods */
-	bool listed; /* by the list in progress, or since */
+	bool listed;	  /* by the list in progress, or since */
 	struct node_facts is;
 	struct pod *pods;
 	/* Set by matching. */

@@ -65,7 +65,8 @@ static uint32_t flags_from_metadata(const struct json *metadata)
 		flags |= POD_CONTROLLED;
 		if (str_eq(kind, "DaemonSet"))
 			flags |= POD_DAEMON;
-		if (str_among(kind, NAMES("ReplicaSet", "ReplicationController", "Job", "StatefulSet")))
+		if (str_among(kind,
+			      NAMES("ReplicaSet", "ReplicationController", "Job", "StatefulSet")))
 			flags |= POD_REPLICATED;
 	}
 	return flags;
@@ -73,7 +74,8 @@ static uint32_t flags_from_metadata(const struct json *metadata)
 
 static uint32_t flags_from_scheduling(const struct json *spec, const struct json *status)
 {
-	const struct json *scheduled = json_find(json_get(status, "conditions"), "type", "PodScheduled");
+	const struct json *scheduled =
+		json_find(json_get(status, "conditions"), "type", "PodScheduled");
 	uint32_t flags = json_first(json_get(spec, "schedulingGates")) ? POD_GATED : 0;
 
 	if (json_is(spec, "schedulerName", "admiralty-proxy"))
@@ -92,8 +94,9 @@ static bool is_precious_local(const struct json *object, const struct json *volu
 
 	if (!json_get(volume, "hostPath") && (!empty_dir || json_is(empty_dir, "medium", "Memory")))
 		return false;
-	waived = str_split(&arena,
-			   object_annotation(object, AUTOSCALER_PREFIX "safe-to-evict-local-volumes"), ',');
+	waived = str_split(
+		&arena, object_annotation(object, AUTOSCALER_PREFIX "safe-to-evict-local-volumes"),
+		',');
 	precious = !strings_have(&waived, json_string(volume, "name"));
 	arena_free(&arena);
 	return precious;
@@ -127,7 +130,8 @@ static void read_volumes(struct pod *pod, const struct json *object)
 static struct pod *read_pod(const struct json *object, const char *namespace, const char *name,
 			    uint32_t flags, enum rules_use use)
 {
-	struct pod *pod = xcalloc(1, MAX(offsetof(struct pod, name) + strlen(name) + 1, sizeof(*pod)));
+	struct pod *pod =
+		xcalloc(1, MAX(offsetof(struct pod, name) + strlen(name) + 1, sizeof(*pod)));
 	const struct json *spec = json_get(object, "spec");
 	int64_t priority = json_int(spec, "priority", 0);
 	struct tally requests;
@@ -165,8 +169,8 @@ static struct pod *read_original(const struct pod *proxy, const struct json *obj
 	const char *manifest = object_annotation(object, ADMIRALTY_PREFIX "sourcepod-manifest");
 	struct arena arena = { 0 };
 	struct err ignored;
-	const struct json *saved = manifest ? yaml_parse(&arena, manifest, strlen(manifest), &ignored) :
-					      NULL;
+	const struct json *saved =
+		manifest ? yaml_parse(&arena, manifest, strlen(manifest), &ignored) : NULL;
 	struct pod *original = NULL;
 
 	if (json_get(saved, "spec"))
@@ -182,17 +186,20 @@ static struct pod *read_original(const struct pod *proxy, const struct json *obj
 
 static void read_details(struct pod *pod, const struct json *object, bool is_bound)
 {
-	const char *request = object_annotation(object, "autoscaling.x-k8s.io/consume-provisioning-request");
+	const char *request =
+		object_annotation(object, "autoscaling.x-k8s.io/consume-provisioning-request");
 	const char *delay = object_annotation(object, AUTOSCALER_PREFIX "pod-scale-up-delay");
 	struct pod_details *details;
 
 	if (!request)
-		request = object_annotation(object, AUTOSCALER_PREFIX "consume-provisioning-request");
+		request =
+			object_annotation(object, AUTOSCALER_PREFIX "consume-provisioning-request");
 	if (is_bound && !request)
 		return;
 	details = pod->details = xcalloc(1, sizeof(*details));
 	details->uid = xstrdup(json_string(object, "metadata.uid"));
-	details->nominated_node = xstrdup(str_or(json_string(object, "status.nominatedNodeName"), NULL));
+	details->nominated_node =
+		xstrdup(str_or(json_string(object, "status.nominatedNodeName"), NULL));
 	details->provisioning_request = xstrdup(request);
 	if (!delay || !duration_parse(delay, &details->scale_up_delay_ms))
 		details->scale_up_delay_ms = 0;
@@ -208,9 +215,9 @@ struct pod *pod_from_json(const struct json *object)
 	uint32_t flags = flags_from_metadata(metadata) |
 			 flags_from_scheduling(spec, json_get(object, "status"));
 	const char *moment = flags & POD_TERMINATING ? "deletionTimestamp" : "creationTimestamp";
-	struct pod *pod = read_pod(object, object_namespace(object),
-				   str_or(json_scalar(metadata, "name"), ""), flags,
-				   is_bound && flags & POD_DAEMON ? RULES_OF_BOUND_DAEMON : RULES_OF_POD);
+	struct pod *pod = read_pod(
+		object, object_namespace(object), str_or(json_scalar(metadata, "name"), ""), flags,
+		is_bound && flags & POD_DAEMON ? RULES_OF_BOUND_DAEMON : RULES_OF_POD);
 
 	pod->since_s = (uint32_t)(json_date(metadata, moment) / SECOND_MS);
 	read_details(pod, object, is_bound);

@@ -13,8 +13,8 @@ static int add_rule(struct priorities *priorities, int priority, const char *tex
 	struct pattern *pattern;
 
 	if (!text || priorities->count == MAX_RULES)
-		return err_set(err, ERR_CONFIG, "priority %d: expected patterns, %d at most", priority,
-			       MAX_RULES);
+		return err_set(err, ERR_CONFIG, "priority %d: expected patterns, %d at most",
+			       priority, MAX_RULES);
 	pattern = pattern_compile(text, err);
 	if (!pattern)
 		return -1;
@@ -31,7 +31,8 @@ static int read_levels(struct priorities *priorities, const struct json *levels,
 
 		if (!str_to_int(json_key(level), &priority) || priority > LARGEST_PRIORITY ||
 		    priority < -LARGEST_PRIORITY)
-			return err_set(err, ERR_CONFIG, "the priority \"%.40s\" is not a whole number",
+			return err_set(err, ERR_CONFIG,
+				       "the priority \"%.40s\" is not a whole number",
 				       json_key(level));
 		if (json_type(level) != JSON_ARRAY && json_type(level) != JSON_NULL)
 			return err_set(err, ERR_CONFIG, "priority %s needs a list of patterns",
@@ -44,7 +45,8 @@ static int read_levels(struct priorities *priorities, const struct json *levels,
 	return 0;
 }
 
-int priorities_parse(struct priorities *priorities, const char *text, size_t length, struct err *err)
+int priorities_parse(struct priorities *priorities, const char *text, size_t length,
+		     struct err *err)
 {
 	struct arena arena = { 0 };
 	const struct json *levels = yaml_parse(&arena, text, length, err);

@@ -15,7 +15,8 @@ struct priorities {
 };
 
 /* The bare list, or a whole ConfigMap. On failure `priorities` is left as it was. */
-int priorities_parse(struct priorities *priorities, const char *text, size_t length, struct err *err);
+int priorities_parse(struct priorities *priorities, const char *text, size_t length,
+		     struct err *err);
 /* Raises *priority to the highest that matches the name. Returns whether any does. */
 bool priorities_match(const struct priorities *priorities, const char *name, int *priority);
 void priorities_free(struct priorities *priorities);

@@ -58,8 +58,8 @@ static void read_claim(struct record *record, const struct json *object)
 	record->claim.volume = intern_at(object, "spec.volumeName");
 	record->claim.class = intern_at(object, "spec.storageClassName");
 	if (!record->claim.volume)
-		record->claim.selected_node =
-			intern_string(object_annotation(object, "volume.kubernetes.io/selected-node"));
+		record->claim.selected_node = intern_string(
+			object_annotation(object, "volume.kubernetes.io/selected-node"));
 }
 
 static void read_volume(struct record *record, const struct json *object)
@@ -67,11 +67,12 @@ static void read_volume(struct record *record, const struct json *object)
 	struct buf zones = { 0 };
 
 	record->volume.driver = intern_at(object, "spec.csi.driver");
-	record->volume.reach =
-		rules_from_node_terms(json_get(object, "spec.nodeAffinity.required.nodeSelectorTerms"));
+	record->volume.reach = rules_from_node_terms(
+		json_get(object, "spec.nodeAffinity.required.nodeSelectorTerms"));
 	JSON_EACH(label, json_get(object, "metadata.labels")) {
 		const char *old = str_after(json_key(label), "failure-domain.beta.kubernetes.io/");
-		const char *part = old ? old : str_after(json_key(label), "topology.kubernetes.io/");
+		const char *part =
+			old ? old : str_after(json_key(label), "topology.kubernetes.io/");
 
 		if (str_among(part, NAMES("zone", "region")))
 			labels_pack(&zones, *part == 'z' ? LABEL_ZONE : LABEL_REGION,
@@ -107,7 +108,8 @@ static void read_request_conditions(struct provisioning_request *request, const 
 			request->provisioned_unix_ms = json_date(condition, "lastTransitionTime");
 		} else if (holds && str_eq(type, "Accepted")) {
 			request->conditions |= REQUEST_ACCEPTED;
-		} else if (holds && str_among(type, NAMES("Failed", "BookingExpired", "CapacityRevoked"))) {
+		} else if (holds &&
+			   str_among(type, NAMES("Failed", "BookingExpired", "CapacityRevoked"))) {
 			request->conditions |= REQUEST_OVER;
 		}
 	}
@@ -122,13 +124,15 @@ static struct provisioning_request *read_request(const struct json *object)
 	request->name = arena_strdup(arena, name_of(object));
 	/* This parameter addresses the request to one named cluster-autoscaler. */
 	if (str_empty(json_string(object, "spec.parameters.processorInstance")))
-		request->class = arena_strdup(arena, json_string(object, "spec.provisioningClassName"));
+		request->class =
+			arena_strdup(arena, json_string(object, "spec.provisioningClassName"));
 	request->created_unix_ms = json_date(object, "metadata.creationTimestamp");
 	JSON_EACH(item, json_get(object, "spec.podSets")) {
 		struct pod_set *set = VEC_ADD_IN(arena, &request->pod_sets);
 
-		set->template_key = arena_printf(arena, "%s/%s", request->namespace,
-						 str_or(json_string(item, "podTemplateRef.name"), ""));
+		set->template_key =
+			arena_printf(arena, "%s/%s", request->namespace,
+				     str_or(json_string(item, "podTemplateRef.name"), ""));
 		set->count = MAX(MIN(json_int(item, "count", 0), INT32_MAX), 0);
 	}
 	read_request_conditions(request, json_get(object, "status.conditions"));
@@ -147,9 +151,9 @@ struct record *record_from_json(enum kind kind, const struct json *object)
 	switch (kind) {
 	case KIND_DAEMON_SET:
 	case KIND_POD_TEMPLATE:
-		record->pod =
-			pod_from_template(json_get(object, is_daemon_set ? "spec.template" : "template"),
-					  object_namespace(object), name_of(object), is_daemon_set);
+		record->pod = pod_from_template(
+			json_get(object, is_daemon_set ? "spec.template" : "template"),
+			object_namespace(object), name_of(object), is_daemon_set);
 		break;
 	case KIND_BUDGET:
 		record->budget = read_budget(object);

@@ -60,8 +60,8 @@ struct provisioning_request {
 /* Strings, labels and amounts are interned. */
 struct record {
 	const char *key; /* "namespace/name", or the name */
-	bool listed; /* by the list in progress, or since */
-	bool flag; /* what the kind below says */
+	bool listed;	 /* by the list in progress, or since */
+	bool flag;	 /* what the kind below says */
 	union {
 		struct pod *pod;	       /* daemon set, pod template */
 		const struct labels *labels;   /* namespace */

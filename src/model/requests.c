@@ -10,7 +10,8 @@ static void read_container(struct tally *needs, const struct json *container,
 
 	memset(needs, 0, sizeof(*needs));
 	if (!(was_resizable && resize_refused)) {
-		/* A manifest has not been through the API server, which copies limits to requests. */
+		/* A manifest has not been through the API server, which copies limits to requests.
+		 */
 		tally_read(needs, json_get(container, "resources.limits"));
 		tally_read(needs, json_get(container, "resources.requests"));
 	}
@@ -39,7 +40,8 @@ static void apply_pod_level(struct tally *total, const struct json *resources)
 
 void requests_sum(struct tally *total, const struct json *spec, const struct json *status)
 {
-	const struct json *resize = json_find(json_get(status, "conditions"), "type", "PodResizePending");
+	const struct json *resize =
+		json_find(json_get(status, "conditions"), "type", "PodResizePending");
 	bool refused = json_is(resize, "reason", "Infeasible");
 	struct tally startup_peak = { 0 };
 	struct tally needs;

@@ -67,7 +67,8 @@ static bool read_tolerations(struct rules *rules, const struct json *list)
 
 		*VEC_ADD_IN(&rules->arena, &rules->tolerations) =
 			(struct toleration){ keep(rules, item, "key"), keep(rules, item, "value"),
-					     keep(rules, item, "effect"), str_eq(relation, "Exists") };
+					     keep(rules, item, "effect"),
+					     str_eq(relation, "Exists") };
 		understood &= str_among(relation, NAMES("Equal", "Exists"));
 	}
 	return understood;
@@ -107,9 +108,10 @@ static bool read_spreads(struct rules *rules, const struct json *list)
 		if (json_is(item, "whenUnsatisfiable", "ScheduleAnyway"))
 			continue;
 		spread = VEC_ADD_IN(&rules->arena, &rules->spreads);
-		understood &=
-			selector_read(&spread->pods, &rules->arena, json_get(item, "labelSelector"));
-		spread->match_label_keys = json_strings(&rules->arena, json_get(item, "matchLabelKeys"));
+		understood &= selector_read(&spread->pods, &rules->arena,
+					    json_get(item, "labelSelector"));
+		spread->match_label_keys =
+			json_strings(&rules->arena, json_get(item, "matchLabelKeys"));
 		spread->topology_key = keep(rules, item, "topologyKey");
 		spread->max_skew = small_number(item, "maxSkew");
 		spread->min_domains = small_number(item, "minDomains");
@@ -126,12 +128,14 @@ static void read_port(struct rules *rules, const struct json *item)
 
 	port->address = str_eq(address, "0.0.0.0") ? NULL : str_or(address, NULL);
 	port->protocol = str_or(keep(rules, item, "protocol"), "TCP");
-	port->port = small_number(item, json_int(item, "hostPort", 0) ? "hostPort" : "containerPort");
+	port->port =
+		small_number(item, json_int(item, "hostPort", 0) ? "hostPort" : "containerPort");
 }
 
 static void read_parts(struct rules *rules, const struct parts *parts)
 {
-	bool understood = node_selector_read(&rules->node_affinity, &rules->arena, parts->node_terms);
+	bool understood =
+		node_selector_read(&rules->node_affinity, &rules->arena, parts->node_terms);
 
 	selector_read_map(&rules->node_labels, &rules->arena, parts->node_labels);
 	understood &= read_tolerations(rules, parts->tolerations);
@@ -203,7 +207,8 @@ const struct rules *rules_from_spec(const struct json *spec, enum rules_use use)
 	};
 
 	if (use != RULES_OF_BOUND_DAEMON)
-		parts.node_terms = json_get(affinity, "nodeAffinity." REQUIRED ".nodeSelectorTerms");
+		parts.node_terms =
+			json_get(affinity, "nodeAffinity." REQUIRED ".nodeSelectorTerms");
 	JSON_EACH(container, json_get(spec, "containers"))
 		find_ports(&parts, container);
 	JSON_EACH(container, json_get(spec, "initContainers")) {

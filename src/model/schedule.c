@@ -72,7 +72,8 @@ static bool read_word(struct window *window, char *word)
 	return read_days(window, from, word);
 }
 
-int schedule_parse(struct schedule *schedule, struct arena *arena, const char *text, struct err *err)
+int schedule_parse(struct schedule *schedule, struct arena *arena, const char *text,
+		   struct err *err)
 {
 	struct strings items = str_split(arena, text, ',');
 
@@ -86,7 +87,8 @@ int schedule_parse(struct schedule *schedule, struct arena *arena, const char *t
 			good &= read_word(&window, (char *)*word);
 		if (!good || (window.min < 0 && window.max < 0))
 			return err_set(err, ERR_CONFIG,
-				       "\"%s\" is not like \"Mon-Fri 08:00-18:00 min=2 max=10\"", *item);
+				       "\"%s\" is not like \"Mon-Fri 08:00-18:00 min=2 max=10\"",
+				       *item);
 		if (window.max >= 0 && window.min > window.max)
 			return err_set(err, ERR_CONFIG, "min is above max in \"%s\"", *item);
 		if (!window.days)

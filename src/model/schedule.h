@@ -5,9 +5,9 @@
 #include "base/vec.h"
 
 struct window {
-	unsigned days;			/* bit 0 is Monday */
-	int start_minute, end_minute;	/* it runs past midnight unless the end is later */
-	int min, max;			/* -1 leaves the group's own */
+	unsigned days;		      /* bit 0 is Monday */
+	int start_minute, end_minute; /* it runs past midnight unless the end is later */
+	int min, max;		      /* -1 leaves the group's own */
 };
 
 struct schedule {
@@ -16,6 +16,7 @@ struct schedule {
 };
 
 /* Windows are separated by commas. */
-int schedule_parse(struct schedule *schedule, struct arena *arena, const char *text, struct err *err);
+int schedule_parse(struct schedule *schedule, struct arena *arena, const char *text,
+		   struct err *err);
 /* The first window that holds the minute (from Monday 00:00), or NULL. */
 const struct window *schedule_window(const struct schedule *schedule, int minute_of_week);

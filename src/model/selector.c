@@ -27,7 +27,8 @@ static bool read_requirements(struct selector *selector, struct arena *arena,
 		added->key = arena_strdup(arena, str_or(json_string(item, "key"), ""));
 		added->values = json_strings(arena, json_get(item, "values"));
 		added->on_name = on_name;
-		while (added->relation != RELATION_UNKNOWN && !str_eq(relations[added->relation].name, name))
+		while (added->relation != RELATION_UNKNOWN &&
+		       !str_eq(relations[added->relation].name, name))
 			added->relation++;
 		known &= added->relation != RELATION_UNKNOWN;
 	}
@@ -52,7 +53,8 @@ bool selector_read(struct selector *selector, struct arena *arena, const struct 
 	return read_requirements(selector, arena, json_get(json, "matchExpressions"), false);
 }
 
-bool node_selector_read(struct node_selector *selector, struct arena *arena, const struct json *terms)
+bool node_selector_read(struct node_selector *selector, struct arena *arena,
+			const struct json *terms)
 {
 	bool known = true;
 
@@ -60,7 +62,8 @@ bool node_selector_read(struct node_selector *selector, struct arena *arena, con
 		struct selector *term = VEC_ADD_IN(arena, &selector->any);
 
 		known &= read_requirements(term, arena, json_get(item, "matchExpressions"), false);
-		known &= read_requirements(term, arena, json_get(item, "matchLabelExpressions"), false);
+		known &= read_requirements(term, arena, json_get(item, "matchLabelExpressions"),
+					   false);
 		known &= read_requirements(term, arena, json_get(item, "matchFields"), true);
 		term->absent = !term->all.count;
 	}

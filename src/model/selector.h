@@ -33,7 +33,8 @@ struct node_selector {
 
 /* These return false if there is an operator that we do not know. */
 bool selector_read(struct selector *selector, struct arena *arena, const struct json *json);
-bool node_selector_read(struct node_selector *selector, struct arena *arena, const struct json *terms);
+bool node_selector_read(struct node_selector *selector, struct arena *arena,
+			const struct json *terms);
 /* Adds "key = value" for each member of the object. */
 void selector_read_map(struct selector *selector, struct arena *arena, const struct json *object);
 

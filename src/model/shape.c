@@ -114,9 +114,10 @@ static int check_pair(const char *key, const char *value, struct err *err)
 	if (!is_word(key, "-_./", LONGEST_KEY) || strchr(key, '/') != strrchr(key, '/'))
 		return err_set(err, ERR_CONFIG, "\"%s\" is not a name that Kubernetes allows", key);
 	if (!str_empty(value) && !is_word(value, "-_.", LONGEST_VALUE))
-		return err_set(err, ERR_CONFIG,
-			       "\"%s\" is not a value that Kubernetes allows (commas separate items)",
-			       value);
+		return err_set(
+			err, ERR_CONFIG,
+			"\"%s\" is not a value that Kubernetes allows (commas separate items)",
+			value);
 	return 0;
 }
 
@@ -137,7 +138,8 @@ static int parse_resource(struct shape *shape, char *item, struct err *err)
 	int64_t amount;
 
 	if (!quantity_parse(item, text, &amount))
-		return err_set(err, ERR_CONFIG, "%s needs an amount, as in cpu=4, memory=16Gi", item);
+		return err_set(err, ERR_CONFIG, "%s needs an amount, as in cpu=4, memory=16Gi",
+			       item);
 	if (!strchr(item, '/') && !str_after(item, "hugepages-") &&
 	    !str_after(item, "attachable-volumes-") &&
 	    !str_among(item, NAMES("cpu", "memory", "pods", "ephemeral-storage")))
@@ -166,13 +168,15 @@ static int parse_taint(struct shape *shape, char *item, struct err *err)
 
 	if (!str_among(effect, NAMES("NoSchedule", "PreferNoSchedule", "NoExecute")))
 		return err_set(err, ERR_CONFIG,
-			       "%s needs an effect: :NoSchedule, :PreferNoSchedule or :NoExecute", item);
+			       "%s needs an effect: :NoSchedule, :PreferNoSchedule or :NoExecute",
+			       item);
 	shape_set_taint(shape, item, value, effect);
 	return check_pair(item, value, err);
 }
 
 static int parse_list(struct shape *shape, const char *text,
-		      int (*parse)(struct shape *shape, char *item, struct err *err), struct err *err)
+		      int (*parse)(struct shape *shape, char *item, struct err *err),
+		      struct err *err)
 {
 	struct arena arena = { 0 };
 	struct strings items = str_split(&arena, text, ',');
@@ -220,13 +224,16 @@ uint64_t shape_hash(const struct shape *shape)
 	VEC_EACH(label, &shape->labels)
 		sum += str_stable_hash(str_stable_hash(1, label->key), label->value);
 	VEC_EACH(taint, &shape->taints)
-		sum += str_stable_hash(str_stable_hash(str_stable_hash(2, taint->key), taint->value), taint->effect);
+		sum += str_stable_hash(
+			str_stable_hash(str_stable_hash(2, taint->key), taint->value),
+			taint->effect);
 	VEC_EACH(limit, &shape->attach_limits)
 		sum += str_stable_hash((uint64_t)limit->amount, limit->name);
 	return sum;
 }
 
-static void write_amounts(struct json_writer *w, const char *key, const struct shape_resources *list)
+static void write_amounts(struct json_writer *w, const char *key,
+			  const struct shape_resources *list)
 {
 	jw_object(w, key);
 	VEC_EACH(item, list)
@@ -280,8 +287,8 @@ void shape_summary(struct buf *out, const struct shape *shape)
 	VEC_EACH(resource, &shape->resources) {
 		if (!resource->amount || str_eq(resource->name, "pods"))
 			continue;
-		buf_printf(out, "%s%s %s", separator, quantity_text(resource->name, resource->amount).text,
-			   resource->name);
+		buf_printf(out, "%s%s %s", separator,
+			   quantity_text(resource->name, resource->amount).text, resource->name);
 		separator = ", ";
 	}
 }

@@ -45,8 +45,8 @@ bool shape_empty(const struct shape *shape);
 
 /* Each adds a list separated by commas, checked as Kubernetes would check it. */
 int shape_parse_resources(struct shape *shape, const char *text, struct err *err); /* cpu=4 */
-int shape_parse_labels(struct shape *shape, const char *text, struct err *err);    /* k=v */
-int shape_parse_taints(struct shape *shape, const char *text, struct err *err);    /* k=v:Effect */
+int shape_parse_labels(struct shape *shape, const char *text, struct err *err);	   /* k=v */
+int shape_parse_taints(struct shape *shape, const char *text, struct err *err);	   /* k=v:Effect */
 
 void shape_drop_label(struct shape *shape, const char *key);
 const struct taint *shape_taint(const struct shape *shape, const char *key, const char *effect);

@@ -200,7 +200,8 @@ static void forget_unreadable(struct snapshot *s, enum kind kind, const char *na
 void snapshot_note_unreadable(struct snapshot *s, enum kind kind, const char *namespace,
 			      const char *name)
 {
-	struct pod *pod = kind == KIND_POD && namespace && name ? snapshot_pod(s, namespace, name) : NULL;
+	struct pod *pod =
+		kind == KIND_POD && namespace && name ? snapshot_pod(s, namespace, name) : NULL;
 	struct node *node = kind == KIND_NODE ? snapshot_node(s, name) : NULL;
 
 	if (pod) {
@@ -210,7 +211,7 @@ void snapshot_note_unreadable(struct snapshot *s, enum kind kind, const char *na
 	if (node)
 		node->listed = true;
 	if (s->unreadable.count >= MAX_UNREADABLE)
-		namespace = name = NULL;
+	namespace = name = NULL;
 	forget_unreadable(s, kind, namespace, name);
 	*VEC_ADD(&s->unreadable) =
 		(struct unreadable){ kind, xstrdup(namespace), xstrdup(name), true };

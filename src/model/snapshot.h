@@ -1,4 +1,5 @@
-/* snapshot.h - one cluster as planning sees it, kept current one object at a time. Zero is empty. */
+/* snapshot.h - one cluster as planning sees it, kept current one object at a time. Zero is empty.
+ */
 #pragma once
 
 #include "base/map.h"
@@ -15,7 +16,7 @@ enum change {
 struct unreadable {
 	enum kind kind;
 	char *namespace, *name; /* NULL if even these could not be made out */
-	bool listed; /* by the list in progress, or since */
+	bool listed;		/* by the list in progress, or since */
 };
 
 struct snapshot {

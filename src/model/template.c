@@ -13,7 +13,8 @@ static void replace(struct shape *shape, const struct shape *with)
 
 static bool is_example(const struct machine *machine)
 {
-	return machine->state == MACHINE_USABLE && !machine->defective && node_is(machine->node, NODE_READY);
+	return machine->state == MACHINE_USABLE && !machine->defective &&
+	       node_is(machine->node, NODE_READY);
 }
 
 static bool has_taint(const struct node *node, const struct taint *wanted)
@@ -47,7 +48,8 @@ static void read_node(struct shape *shape, const struct shape *earlier, const st
 	}
 	node_to_shape(node, names, shape);
 	for (int64_t i = 0; limits && i < limits->amounts->count; i++)
-		shape_set_attach_limit(shape, resource_name((int)limits->amounts->items[i].resource),
+		shape_set_attach_limit(shape,
+				       resource_name((int)limits->amounts->items[i].resource),
 				       limits->amounts->items[i].value - 1);
 }
 
@@ -78,8 +80,8 @@ static void learn_group(struct group *group, const struct snapshot *snapshot,
 	shape_free(&seen);
 }
 
-static void combine(struct shape *expected, const struct shape *described, const struct shape *declared,
-		    const struct shape *learned)
+static void combine(struct shape *expected, const struct shape *described,
+		    const struct shape *declared, const struct shape *learned)
 {
 	shape_free(expected);
 	shape_overlay(expected, described);

@@ -85,7 +85,8 @@ static void find_names(struct der wrapper, struct der *names)
 
 	take(&wrapper, TAG_SEQUENCE, &list);
 	while (take(&list, TAG_SEQUENCE, &extension)) {
-		if (!take(&extension, TAG_OID, &field) || field.length != sizeof(subject_alt_name) ||
+		if (!take(&extension, TAG_OID, &field) ||
+		    field.length != sizeof(subject_alt_name) ||
 		    memcmp(field.bytes, subject_alt_name, field.length) != 0)
 			continue;
 		take(&extension, TAG_BOOLEAN, &field);
@@ -107,9 +108,11 @@ bool cert_read(struct cert_facts *facts, const void *bytes, size_t length)
 		return false;
 	take(&signed_part, TAG_VERSION, &passed);
 	/* The serial number, the algorithm, the issuer, the validity and the subject. */
-	if (!take(&signed_part, TAG_INTEGER, &passed) || !take(&signed_part, TAG_SEQUENCE, &passed) ||
+	if (!take(&signed_part, TAG_INTEGER, &passed) ||
 	    !take(&signed_part, TAG_SEQUENCE, &passed) ||
-	    !take(&signed_part, TAG_SEQUENCE, &validity) || !take(&signed_part, TAG_SEQUENCE, &passed))
+	    !take(&signed_part, TAG_SEQUENCE, &passed) ||
+	    !take(&signed_part, TAG_SEQUENCE, &validity) ||
+	    !take(&signed_part, TAG_SEQUENCE, &passed))
 		return false;
 	facts->public_key.bytes = signed_part.bytes;
 	if (!take(&signed_part, TAG_SEQUENCE, &passed))
@@ -147,7 +150,8 @@ void cert_list_names(const struct cert_facts *facts, struct buf *out)
 			buf_separate(out, ", ");
 			buf_add(out, name.bytes, MIN(name.length, MAX_LISTED_BYTES));
 		} else if (tag == TAG_IP_ADDRESS && (name.length == 4 || name.length == 16)) {
-			inet_ntop(name.length == 4 ? AF_INET : AF_INET6, name.bytes, text, sizeof(text));
+			inet_ntop(name.length == 4 ? AF_INET : AF_INET6, name.bytes, text,
+				  sizeof(text));
 			buf_separate(out, ", ");
 			buf_puts(out, text);
 		}

@@ -208,7 +208,8 @@ static void on_connected(void *user, int events UNUSED)
 		try_next_address(conn, -result);
 	} else if (!request->length) {
 		open_stream(conn);
-	} else if (socket_write(conn->fd, request->data, request->length) < (ssize_t)request->length) {
+	} else if (socket_write(conn->fd, request->data, request->length) <
+		   (ssize_t)request->length) {
 		fail(conn, "the proxy", "it did not take our request");
 	} else {
 		buf_truncate(request, 0);

@@ -153,7 +153,8 @@ static void use_resolver_line(struct dns_query *query, const struct strings *wor
 		const char *word = words->items[i];
 
 		if (is_search) {
-			*VEC_ADD_IN(&query->arena, &query->search) = arena_strdup(&query->arena, word);
+			*VEC_ADD_IN(&query->arena, &query->search) =
+				arena_strdup(&query->arena, word);
 		} else if (str_eq(keyword, "options")) {
 			str_to_int(str_after(word, "ndots:"), &query->ndots);
 			str_to_int(str_after(word, "timeout:"), &query->timeout_s);
@@ -175,7 +176,8 @@ static void list_candidates(struct dns_query *query)
 	if (str_ends(host, "."))
 		return;
 	VEC_EACH(domain, &query->search)
-		*VEC_ADD_IN(arena, &query->candidates) = arena_printf(arena, "%s.%s", host, *domain);
+		*VEC_ADD_IN(arena, &query->candidates) =
+			arena_printf(arena, "%s.%s", host, *domain);
 	if (dots < query->ndots)
 		*VEC_ADD_IN(arena, &query->candidates) = host;
 }

@@ -125,7 +125,8 @@ static void on_data(void *user, const char *bytes, size_t length)
 		step = http_parse(parser, &bytes, &length, &err);
 		if (step == HTTP_HEAD)
 			use_head(call);
-		if (step == HTTP_BODY && use_piece(call, parser->piece, parser->piece_length, &err) < 0)
+		if (step == HTTP_BODY &&
+		    use_piece(call, parser->piece, parser->piece_length, &err) < 0)
 			step = HTTP_BROKEN;
 	} while ((step == HTTP_HEAD || step == HTTP_BODY) && !call->cancelled);
 	call->in_callback = false;
@@ -197,7 +198,8 @@ static int write_headers(struct buf *message, const struct http_request *request
 			continue;
 		for (const char *c = header->value; *c; c++) {
 			if (iscntrl((unsigned char)*c))
-				return err_set(err, ERR_CONFIG, "the value for %s holds a control character",
+				return err_set(err, ERR_CONFIG,
+					       "the value for %s holds a control character",
 					       header->name);
 		}
 		buf_printf(message, "%s: %s\r\n", header->name, header->value);
@@ -213,11 +215,14 @@ static int prepare(struct http_call *call, const struct http_request *request, s
 	if (url_parse(&url, request->url, err) < 0)
 		return -1;
 	if (!url.secure && !request->allow_plain && !host_is_loopback(url.server.host))
-		return err_set(err, ERR_CONFIG, "plain http:// is for loopback only; use https://%s",
+		return err_set(err, ERR_CONFIG,
+			       "plain http:// is for loopback only; use https://%s",
 			       url.server.host);
-	call->target = (struct conn_target){ url.server, url.secure, tls_config_hold(request->tls) };
+	call->target =
+		(struct conn_target){ url.server, url.secure, tls_config_hold(request->tls) };
 	if (url.secure)
-		call->target.proxy_url = xstrdup(str_or(request->proxy_url, proxy_for(&url.server)));
+		call->target.proxy_url =
+			xstrdup(str_or(request->proxy_url, proxy_for(&url.server)));
 
 	buf_printf(message, "%s %s%s HTTP/1.1\r\nHost: ", request->method,
 		   *url.target == '/' ? "" : "/", url.target);
@@ -241,10 +246,12 @@ struct http_call *http_send(const struct http_request *request)
 	if (!request->max_body_bytes)
 		call->request.max_body_bytes = USUAL_MAX_BODY_BYTES;
 	call->last_heard_ms = now_ms();
-	call->deadline_ms = now_ms() + (request->timeout_ms ? request->timeout_ms : USUAL_TIMEOUT_MS);
+	call->deadline_ms =
+		now_ms() + (request->timeout_ms ? request->timeout_ms : USUAL_TIMEOUT_MS);
 	if (prepare(call, request, &call->early_error) == 0)
-		send_on(call, pool_take(&call->target,
-					call->request.repeatable ? INT64_MAX : FRESH_FOR_WRITES_MS));
+		send_on(call,
+			pool_take(&call->target,
+				  call->request.repeatable ? INT64_MAX : FRESH_FOR_WRITES_MS));
 	timer_start(&call->timer, 0, check_deadlines, call);
 	return call;
 }

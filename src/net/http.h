@@ -30,12 +30,12 @@ struct http_request {
 	size_t body_length;
 
 	struct tls_config *tls; /* NULL: the system's bundle */
-	const char *proxy_url;  /* NULL: HTTPS_PROXY and NO_PROXY decide */
-	bool allow_plain;       /* http:// beyond loopback: a cloud's credential endpoint */
-	bool repeatable;        /* changes nothing, though not a GET: never ERR_UNSURE */
-	int64_t timeout_ms;     /* for the whole exchange; 0 means 30 s */
-	int64_t silence_ms;     /* longest wait for the next byte; 0 means no such limit */
-	size_t max_body_bytes;  /* of a buffered body; 0 means 4 MiB */
+	const char *proxy_url;	/* NULL: HTTPS_PROXY and NO_PROXY decide */
+	bool allow_plain;	/* http:// beyond loopback: a cloud's credential endpoint */
+	bool repeatable;	/* changes nothing, though not a GET: never ERR_UNSURE */
+	int64_t timeout_ms;	/* for the whole exchange; 0 means 30 s */
+	int64_t silence_ms;	/* longest wait for the next byte; 0 means no such limit */
+	size_t max_body_bytes;	/* of a buffered body; 0 means 4 MiB */
 
 	/* If set, takes the body of a 2xx reply piece by piece. A result of -1 fails the call. */
 	int (*on_data)(void *user, const char *bytes, size_t length, struct err *err);

@@ -159,7 +159,8 @@ static enum http_step take_body(struct http_parser *p, const char *bytes, size_t
 	return HTTP_BODY;
 }
 
-enum http_step http_parse(struct http_parser *p, const char **bytes, size_t *length, struct err *err)
+enum http_step http_parse(struct http_parser *p, const char **bytes, size_t *length,
+			  struct err *err)
 {
 	enum http_step step = HTTP_WANTS_MORE;
 

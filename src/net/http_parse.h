@@ -7,8 +7,8 @@
 
 enum http_step {
 	HTTP_WANTS_MORE,
-	HTTP_HEAD,  /* `reply` has its status and headers */
-	HTTP_BODY,  /* `piece` is the next part of the body */
+	HTTP_HEAD, /* `reply` has its status and headers */
+	HTTP_BODY, /* `piece` is the next part of the body */
 	HTTP_WHOLE,
 	HTTP_BROKEN,
 };

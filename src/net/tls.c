@@ -71,7 +71,8 @@ struct tls *tls_new(struct tls_config *config, const char *host, struct err *err
 
 	br_ssl_client_init_full(&tls->client, &tls->validator.chain, trust->anchors.items,
 				trust->anchors.count);
-	tls_validator_init(&tls->validator, config, config->server_name ? config->server_name : host);
+	tls_validator_init(&tls->validator, config,
+			   config->server_name ? config->server_name : host);
 	br_ssl_engine_set_x509(engine, &tls->validator.vtable);
 	br_ssl_engine_set_versions(engine, BR_TLS12, BR_TLS12);
 	br_ssl_engine_add_flags(engine, BR_OPT_NO_RENEGOTIATION);
@@ -154,9 +155,10 @@ static int explain_alert(int alert, struct err *err)
 {
 	switch (alert) {
 	case BR_ALERT_PROTOCOL_VERSION:
-		return err_set(err, ERR_CONFIG,
-			       "it needs TLS 1.3, and burstd speaks TLS 1.2; allow 1.2 there, or go "
-			       "through a proxy on loopback, such as `kubectl proxy`");
+		return err_set(
+			err, ERR_CONFIG,
+			"it needs TLS 1.3, and burstd speaks TLS 1.2; allow 1.2 there, or go "
+			"through a proxy on loopback, such as `kubectl proxy`");
 	case BR_ALERT_HANDSHAKE_FAILURE:
 	case BR_ALERT_INSUFFICIENT_SECURITY:
 		return err_set(err, ERR_CONFIG,
@@ -166,7 +168,8 @@ static int explain_alert(int alert, struct err *err)
 	case BR_ALERT_CERTIFICATE_EXPIRED:
 	case BR_ALERT_CERTIFICATE_UNKNOWN:
 	case BR_ALERT_UNKNOWN_CA:
-		return err_set(err, ERR_AUTH, "it refused our client certificate (alert %d)", alert);
+		return err_set(err, ERR_AUTH, "it refused our client certificate (alert %d)",
+			       alert);
 	default:
 		return err_set(err, ERR_RETRY, "it ended the session with alert %d", alert);
 	}
@@ -187,6 +190,7 @@ int tls_outcome(struct tls *tls, struct err *err)
 		return -1;
 	}
 	if (code == BR_ERR_UNSUPPORTED_VERSION || code == BR_ERR_BAD_VERSION)
-		return err_set(err, ERR_CONFIG, "it does not speak TLS 1.2; is this a plain HTTP port?");
+		return err_set(err, ERR_CONFIG,
+			       "it does not speak TLS 1.2; is this a plain HTTP port?");
 	return err_set(err, ERR_RETRY, "the session failed (BearSSL error %d)", code);
 }

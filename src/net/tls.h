@@ -20,7 +20,7 @@ struct tls_options {
 
 /* Copies what it needs. Connections hold their own reference, so it may be released at any time. */
 struct tls_config *tls_config_new(const struct tls_options *options, struct err *err);
-void tls_config_release(struct tls_config *config); /* accepts NULL */
+void tls_config_release(struct tls_config *config);	       /* accepts NULL */
 struct tls_config *tls_config_hold(struct tls_config *config); /* likewise */
 bool tls_pin_is_valid(const char *pin);
 

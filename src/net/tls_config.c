@@ -83,8 +83,8 @@ static int add_anchors(struct tls_config *config, const char *pem, const char *s
 	buf_free(&der);
 	config->has_own_anchors = true;
 	if (!config->anchors.count)
-		return err_set(err, ERR_CONFIG, "%s holds no PEM certificate with an RSA or ECDSA key",
-			       source);
+		return err_set(err, ERR_CONFIG,
+			       "%s holds no PEM certificate with an RSA or ECDSA key", source);
 	return 0;
 }
 
@@ -117,9 +117,10 @@ static int add_identity(struct tls_config *config, const char *cert_pem, const c
 	if (!config->chain.count)
 		return err_set(err, ERR_CONFIG, "the client certificate is not in PEM form");
 	if (br_skey_decoder_last_error(config->key))
-		return err_set(err, ERR_CONFIG,
-			       "the client key is not an RSA or ECDSA key in PEM form (PKCS#1, SEC1 "
-			       "or PKCS#8)");
+		return err_set(
+			err, ERR_CONFIG,
+			"the client key is not an RSA or ECDSA key in PEM form (PKCS#1, SEC1 "
+			"or PKCS#8)");
 	return 0;
 }
 

@@ -144,10 +144,12 @@ static void explain_dates(const struct cert_facts *facts, struct err *err)
 			"clock is probably wrong",
 			date_text(facts->not_before_ms).text, date_text(now).text);
 	else if (now > facts->not_after_ms)
-		err_set(err, ERR_CONFIG, "its certificate expired on %s (this host's clock says %s)",
+		err_set(err, ERR_CONFIG,
+			"its certificate expired on %s (this host's clock says %s)",
 			date_text(facts->not_after_ms).text, date_text(now).text);
 	else
-		err_set(err, ERR_CONFIG, "an intermediate certificate has expired or is not yet valid");
+		err_set(err, ERR_CONFIG,
+			"an intermediate certificate has expired or is not yet valid");
 }
 
 void tls_validator_explain(const struct tls_validator *v, int code, struct err *err)
@@ -174,9 +176,10 @@ void tls_validator_explain(const struct tls_validator *v, int code, struct err *
 		err_set(err, ERR_CONFIG, "its certificate is signed by an unknown authority");
 	else
 		err_set(err, ERR_CONFIG,
-			"its certificate is weak or uses something unsupported (BearSSL error %d)", code);
+			"its certificate is weak or uses something unsupported (BearSSL error %d)",
+			code);
 	if (v->config->suggest_pin)
-		err_set(err, ERR_CONFIG, "%s; if this is the right machine, set pin = %s", err->text,
-			pin);
+		err_set(err, ERR_CONFIG, "%s; if this is the right machine, set pin = %s",
+			err->text, pin);
 	buf_free(&names);
 }

@@ -39,7 +39,8 @@ int host_port_parse(struct host_port *to, const char *text, uint16_t usual_port,
 	str_copy(to->host, length + 1, host);
 	for (const char *c = str_lower(to->host); *c; c++) {
 		if (!isalnum((unsigned char)*c) && !strchr("-._:", *c))
-			return err_set(err, ERR_CONFIG, "the host name holds a character that none may");
+			return err_set(err, ERR_CONFIG,
+				       "the host name holds a character that none may");
 	}
 	if ((*rest && (*rest != ':' || !str_to_int(rest + 1, &port))) || port < 1 || port > 65535)
 		return err_set(err, ERR_CONFIG, "expected a port from 1 to 65535 after the host");
@@ -59,7 +60,8 @@ int url_parse(struct url *url, const char *text, struct err *err)
 	*url = (struct url){ .secure = secure != NULL, .target = rest + strcspn(rest, "/?") };
 	for (const char *c = rest; *c; c++) {
 		if (!isgraph((unsigned char)*c))
-			return err_set(err, ERR_CONFIG, "the URL holds a space or a special character");
+			return err_set(err, ERR_CONFIG,
+				       "the URL holds a space or a special character");
 	}
 	if ((size_t)(url->target - rest) >= sizeof(authority))
 		return err_set(err, ERR_CONFIG, "the URL's host is too long");

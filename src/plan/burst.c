@@ -48,7 +48,9 @@ void candidates_gather(struct planner *p, struct candidates *candidates)
 	SITES_EACH(site, p) {
 		TABLE_EACH(const struct pod, pod, &site->cluster->snapshot->pods) {
 			const char *parent =
-				pod->flags & POD_DELEGATE ? labels_get(pod->labels, LABEL_ADMIRALTY_PARENT) : NULL;
+				pod->flags & POD_DELEGATE ?
+					labels_get(pod->labels, LABEL_ADMIRALTY_PARENT) :
+					NULL;
 			struct candidacy *candidacy = map_get(&candidates->by_parent, parent);
 
 			if (candidacy && !(pod->flags & POD_TERMINATING))
@@ -69,10 +71,13 @@ const char *burst_read_candidate(struct planner *p, const struct candidates *can
 		return say(p, "it is Admiralty's candidate for %s/%s, which is the demand",
 			   candidacy->proxy->namespace, candidacy->proxy->name);
 	if (source && source->cluster->trouble)
-		return say(p, "it is Admiralty's candidate, and cluster %s cannot be asked about it",
+		return say(p,
+			   "it is Admiralty's candidate, and cluster %s cannot be asked about it",
 			   source->cluster->name);
-	/* Its proxy has just been placed elsewhere, or it comes from a cluster that we do not watch. */
-	if ((source || is_source(p, site)) && time_until(p, created_ms + site->cluster->burst_timeout_ms))
+	/* Its proxy has just been placed elsewhere, or it comes from a cluster that we do not
+	 * watch. */
+	if ((source || is_source(p, site)) &&
+	    time_until(p, created_ms + site->cluster->burst_timeout_ms))
 		return "it is Admiralty's candidate, and no proxy pod waits for it";
 	return NULL;
 }
@@ -88,7 +93,8 @@ static bool admits_proxy(const struct node *virtual, const struct pod *proxy, st
 }
 
 /* The source is a target of its own if a virtual node is left over that could stand for it. */
-static bool may_target_itself(const struct planner *p, const struct site *source, const struct pod *proxy)
+static bool may_target_itself(const struct planner *p, const struct site *source,
+			      const struct pod *proxy)
 {
 	VEC_EACH(seat, &source->seats) {
 		const struct node *node = (*seat)->slot->node;
@@ -114,7 +120,8 @@ static const char *why_not_target(struct planner *p, const struct site *source,
 	if (!virtual)
 		return say(p, "cluster %s has no virtual node %s", source->cluster->name, name);
 	if (!snapshot_record(target->cluster->snapshot, KIND_NAMESPACE, proxy->namespace))
-		return say(p, "cluster %s has no namespace %s", target->cluster->name, proxy->namespace);
+		return say(p, "cluster %s has no namespace %s", target->cluster->name,
+			   proxy->namespace);
 	if (admits_proxy(virtual, proxy, &why))
 		return NULL;
 	return say(p, "virtual node %s does not admit it: %s", name, buf_finish(&why, &p->arena));
@@ -134,8 +141,10 @@ static const char *find_broken_link(struct planner *p, const struct demand *dema
 				    const struct seat *seat)
 {
 	const struct plan_cluster *target = seat->site->cluster;
-	const struct node *virtual = snapshot_node(demand->home->cluster->snapshot, target->virtual_node);
-	const struct record *summary = snapshot_record(target->snapshot, KIND_CLUSTER_SUMMARY, "singleton");
+	const struct node *virtual = snapshot_node(demand->home->cluster->snapshot,
+						   target->virtual_node);
+	const struct record *summary =
+		snapshot_record(target->snapshot, KIND_CLUSTER_SUMMARY, "singleton");
 	const struct amounts *requests = demand->pod->requests;
 
 	for (int64_t i = requests->count; virtual && i-- > 0;) {
@@ -147,20 +156,25 @@ static const char *find_broken_link(struct planner *p, const struct demand *dema
 		if (room_on(virtual, resource) >= requests->items[i].value)
 			continue;
 		if (!summary)
-			link = say(p, "no ClusterSummary can be read there: check Admiralty's agent in %s",
-				   target->name);
+			link = say(
+				p,
+				"no ClusterSummary can be read there: check Admiralty's agent in %s",
+				target->name);
 		else if (amounts_get(summary->amounts, resource) <= advertised)
-			link = say(p, "the ClusterSummary there shows only %s: check Admiralty's agent in %s",
-				   quantity_text(name, amounts_get(summary->amounts, resource)).text,
-				   target->name);
+			link = say(
+				p,
+				"the ClusterSummary there shows only %s: check Admiralty's agent in %s",
+				quantity_text(name, amounts_get(summary->amounts, resource)).text,
+				target->name);
 		else
-			link = say(p,
-				   "the ClusterSummary shows it and the virtual node %s shows only %s: check "
-				   "Admiralty's Target in %s",
-				   virtual->name, quantity_text(name, advertised).text,
-				   demand->home->cluster->name);
-		return say(p, "node %s in cluster %s has the %s, but %s", seat->slot->name, target->name,
-			   name, link);
+			link = say(
+				p,
+				"the ClusterSummary shows it and the virtual node %s shows only %s: check "
+				"Admiralty's Target in %s",
+				virtual->name, quantity_text(name, advertised).text,
+				demand->home->cluster->name);
+		return say(p, "node %s in cluster %s has the %s, but %s", seat->slot->name,
+			   target->name, name, link);
 	}
 	return NULL;
 }
@@ -184,7 +198,8 @@ static bool link_is_broken(struct planner *p, struct demand *demand, const struc
 	/* After a restart, or for a one-off question, the node's own age is the evidence. */
 	if (seat->machine && seat->machine->for_burst && seat->machine->usable_ms)
 		fits_since_ms = MAX(seat->machine->usable_ms, demand->since_ms);
-	if (!fits_since_ms || time_until(p, fits_since_ms + variant->site->cluster->burst_timeout_ms))
+	if (!fits_since_ms ||
+	    time_until(p, fits_since_ms + variant->site->cluster->burst_timeout_ms))
 		return false;
 	text = find_broken_link(p, demand, seat);
 	if (!text)
@@ -212,7 +227,8 @@ static void add_variant(struct planner *p, struct demand *demand, struct variant
 	if (variant.site != demand->home && wait_ms && demand->may_buy) {
 		demand->may_buy = false;
 		verdict_of(p, demand)->text =
-			say(p, "Admiralty gets another %s to place it (burst-delay)", duration_text(wait_ms).text);
+			say(p, "Admiralty gets another %s to place it (burst-delay)",
+			    duration_text(wait_ms).text);
 	}
 	*VEC_ADD_IN(&p->arena, &demand->variants) = variant;
 }
@@ -231,14 +247,17 @@ static const char *read_target(struct planner *p, struct demand *demand, struct 
 		excuse = "it has no candidate, and its saved manifest cannot be read";
 	if (!excuse)
 		add_variant(p, demand,
-			    (struct variant){ target, candidate ? candidate : proxy->details->original, false });
+			    (struct variant){ target,
+					      candidate ? candidate : proxy->details->original,
+					      false });
 	return excuse;
 }
 
 const char *burst_read_proxy(struct planner *p, const struct candidates *candidates,
 			     struct demand *demand)
 {
-	const struct candidacy *candidacy = map_get(&candidates->by_parent, demand->pod->details->uid);
+	const struct candidacy *candidacy =
+		map_get(&candidates->by_parent, demand->pod->details->uid);
 	const char *excuse = NULL;
 
 	if (!candidacy)
@@ -247,15 +266,18 @@ const char *burst_read_proxy(struct planner *p, const struct candidates *candida
 		const struct pod *candidate = candidacy->in[site - p->sites];
 
 		if (candidate && candidate->node)
-			return say(p, "its candidate is on node %s in cluster %s", candidate->node->name,
-				   site->cluster->name);
+			return say(p, "its candidate is on node %s in cluster %s",
+				   candidate->node->name, site->cluster->name);
 		if (candidate && candidate->flags & POD_GATED)
-			return say(p, "its candidate in cluster %s has scheduling gates", site->cluster->name);
+			return say(p, "its candidate in cluster %s has scheduling gates",
+				   site->cluster->name);
 	}
 	read_target(p, demand, demand->home, candidacy->in[demand->home - p->sites]);
 	SITES_EACH(site, p) {
 		if (source_of(p, site) == demand->home)
-			excuse = str_or(read_target(p, demand, site, candidacy->in[site - p->sites]), excuse);
+			excuse =
+				str_or(read_target(p, demand, site, candidacy->in[site - p->sites]),
+				       excuse);
 	}
 	if (!demand->variants.count && !verdict_of(p, demand)->link_is_broken)
 		return str_or(excuse, "no target can take it");

@@ -25,7 +25,8 @@ bool seat_is_idle(const struct planner *p, const struct seat *seat)
 	return seat->slot->placed.count == seat->slot->daemons;
 }
 
-static struct mould *new_mould(struct planner *p, const struct shape *shape, const struct site *site)
+static struct mould *new_mould(struct planner *p, const struct shape *shape,
+			       const struct site *site)
 {
 	struct mould *mould = ARENA_NEW(&p->arena, struct mould);
 
@@ -56,7 +57,8 @@ static void open_offer(struct planner *p, struct offer *offer, struct group *gro
 	offer->obstacle = offer_obstacle(p, offer);
 	p->totals[TOTAL_COST] += group_cost_per_hour(group);
 	/* Unknown is not absent: a group that was never listed may be at its largest. */
-	if (!group->known && !group->machines.count && p->policy->limits[TOTAL_COST].most < INT64_MAX)
+	if (!group->known && !group->machines.count &&
+	    p->policy->limits[TOTAL_COST].most < INT64_MAX)
 		p->totals[TOTAL_COST] += group->cost_per_hour * MIN(group->max, 100000);
 }
 
@@ -77,11 +79,13 @@ static enum slot_state state_of(const struct node *node)
 	if (node_is(node, NODE_VIRTUAL))
 		return SLOT_CLOSED;
 	if (!machine)
-		return node_is(node, NODE_READY) && !node_is(node, NODE_LEAVING) ? SLOT_OPEN : SLOT_CLOSED;
+		return node_is(node, NODE_READY) && !node_is(node, NODE_LEAVING) ? SLOT_OPEN :
+										   SLOT_CLOSED;
 	switch (machine->state) {
 	case MACHINE_USABLE:
 	case MACHINE_UNKNOWN:
-		return node_is(node, NODE_READY) && !node_is(node, NODE_LEAVING) ? SLOT_OPEN : SLOT_CLOSED;
+		return node_is(node, NODE_READY) && !node_is(node, NODE_LEAVING) ? SLOT_OPEN :
+										   SLOT_CLOSED;
 	case MACHINE_ASLEEP:
 		return SLOT_EMPTIED;
 	default:
@@ -91,7 +95,8 @@ static enum slot_state state_of(const struct node *node)
 
 static int by_name(const void *a, const void *b)
 {
-	return strcmp((*(const struct node *const *)a)->name, (*(const struct node *const *)b)->name);
+	return strcmp((*(const struct node *const *)a)->name,
+		      (*(const struct node *const *)b)->name);
 }
 
 static void add_nodes(struct planner *p, struct site *site)
@@ -146,8 +151,8 @@ static void add_machine(struct planner *p, struct offer *offer, struct machine *
 	offer->dead_places += machine_is_dead_place(machine);
 	if (machine_is_coming(machine)) {
 		const struct mould *mould = mould_of(p, offer, machine);
-		const char *name = offer->group->style == GROUP_INVENTORY ? machine->name :
-									    machine->node_name;
+		const char *name =
+			offer->group->style == GROUP_INVENTORY ? machine->name : machine->node_name;
 
 		seat_add(p, site, trial_add_mould(&site->trial, mould, name, machine->node),
 			 (struct seat){ SEAT_UPCOMING, offer, machine });

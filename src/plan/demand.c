@@ -61,11 +61,13 @@ static const char *reason_to_ignore(struct planner *p, struct site *site, const 
 	if (pod->flags & POD_GATED)
 		return "it has scheduling gates";
 	if (pod->priority < p->policy->expendable_priority_cutoff)
-		return say(p, "its priority, %d, is below expendable-pods-priority-cutoff", (int)pod->priority);
+		return say(p, "its priority, %d, is below expendable-pods-priority-cutoff",
+			   (int)pod->priority);
 	if (pod->flags & POD_NO_SCALE_UP || namespace_opts_out(site, pod))
 		return "it, or its namespace, is marked " LABEL_SCALE_UP "=false";
 	if (consumes_live_request(p, site, pod))
-		return say(p, "it waits for ProvisioningRequest %s", pod->details->provisioning_request);
+		return say(p, "it waits for ProvisioningRequest %s",
+			   pod->details->provisioning_request);
 	return NULL;
 }
 
@@ -87,7 +89,8 @@ static void note_delays(struct planner *p, struct demand *demand, struct pod_ver
 {
 	const struct pod *pod = demand->pod;
 	const struct pod_details *details = pod->details;
-	int64_t delay_ms = MAX(p->policy->new_pod_delay_ms, details ? details->scale_up_delay_ms : 0);
+	int64_t delay_ms =
+		MAX(p->policy->new_pod_delay_ms, details ? details->scale_up_delay_ms : 0);
 	int64_t wait_ms = time_until(p, demand->since_ms + delay_ms);
 	int64_t fits_since_ms = details ? details->notes.fits_since_ms : 0;
 
@@ -130,7 +133,8 @@ static void gather_pod(struct planner *p, struct site *site, const struct pod *p
 	}
 	if (site->cluster->trouble) {
 		demand->may_buy = false;
-		verdict->text = say(p, "cluster %s: %s", site->cluster->name, site->cluster->trouble);
+		verdict->text =
+			say(p, "cluster %s: %s", site->cluster->name, site->cluster->trouble);
 	}
 	verdict->outcome = POD_DELAYED;
 	*VEC_ADD_IN(&p->arena, demands) = demand;
@@ -183,7 +187,8 @@ static void measure(const struct planner *p, const struct demands *demands)
 		const struct amounts *requests = (*demand)->pod->requests;
 
 		for (int64_t i = 0; i < requests->count; i++)
-			weights[requests->items[i].resource] += share(&requests->items[i], &yardstick);
+			weights[requests->items[i].resource] +=
+				share(&requests->items[i], &yardstick);
 	}
 	VEC_EACH(demand, demands) {
 		const struct amounts *requests = (*demand)->pod->requests;
@@ -232,7 +237,8 @@ void demands_sort(struct planner *p, struct demands *demands)
 	for (size_t i = 0; i < demands->count; i++) {
 		bool like_previous = i && are_alike(demands->items[i - 1], demands->items[i]);
 
-		demands->items[i]->kin = like_previous ? demands->items[i - 1]->kin : demands->items[i];
+		demands->items[i]->kin =
+			like_previous ? demands->items[i - 1]->kin : demands->items[i];
 	}
 }
 

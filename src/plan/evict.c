@@ -7,7 +7,8 @@
 
 static bool covers(const struct budget *budget, const struct pod *pod)
 {
-	return str_eq(budget->namespace, pod->namespace) && selector_matches(&budget->pods, pod->labels);
+	return str_eq(budget->namespace, pod->namespace) &&
+	       selector_matches(&budget->pods, pod->labels);
 }
 
 static bool has_budget(const struct snapshot *snapshot, const struct pod *pod)
@@ -74,8 +75,10 @@ static const char *spend_budgets(struct planner *p, const struct snapshot *snaps
 			left -= budgets->spent.items[i] == record->budget;
 		*VEC_ADD(&budgets->spent) = record->budget;
 		if (left < 1)
-			return say(p, "is covered by disruption budget %s, which allows no eviction now",
-				   record->key);
+			return say(
+				p,
+				"is covered by disruption budget %s, which allows no eviction now",
+				record->key);
 	}
 	return NULL;
 }
@@ -104,7 +107,8 @@ const char *evict_list(struct planner *p, const struct seat *seat, struct budget
 
 void evict_withdraw(struct seat *seat)
 {
-	bool node_stays = seat->offer->group->style == GROUP_INVENTORY || seat->offer->group->keeps_nodes;
+	bool node_stays =
+		seat->offer->group->style == GROUP_INVENTORY || seat->offer->group->keeps_nodes;
 
 	trial_set_state(&seat->site->trial, seat->slot, node_stays ? SLOT_EMPTIED : SLOT_GONE);
 }

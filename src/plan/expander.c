@@ -71,14 +71,17 @@ static bool covers(const struct group *ours, const struct group *theirs)
 		int64_t amount = shape_resource(other, resource->name);
 
 		if (amount < 0 ? resource_is_gpu(resource->name) :
-				 (resource->amount - amount) * 100 > resource->amount * SIMILAR_WITHIN_PERCENT)
+				 (resource->amount - amount) * 100 >
+					 resource->amount * SIMILAR_WITHIN_PERCENT)
 			return false;
 	}
 	VEC_EACH(label, &ours->expected.labels) {
 		const char *value = shape_label(other, label->key);
-		bool was_promised = shape_label(&ours->declared, label->key) || shape_label(&ours->described, label->key);
+		bool was_promised = shape_label(&ours->declared, label->key) ||
+				    shape_label(&ours->described, label->key);
 
-		if ((value || was_promised) && !tells_groups_apart(label->key) && !str_eq(value, label->value))
+		if ((value || was_promised) && !tells_groups_apart(label->key) &&
+		    !str_eq(value, label->value))
 			return false;
 	}
 	VEC_EACH(taint, &ours->expected.taints) {
@@ -91,6 +94,5 @@ static bool covers(const struct group *ours, const struct group *theirs)
 bool offers_are_similar(const struct offer *a, const struct offer *b)
 {
 	return a->site == b->site && a->group->priority == b->group->priority &&
-	       covers(a->group, b->group) &&
-	       covers(b->group, a->group);
+	       covers(a->group, b->group) && covers(b->group, a->group);
 }

@@ -1,7 +1,8 @@
 /* Turning where each pod ended up into words. */
 #include "plan/planner.h"
 
-static const char *explain_futility(struct planner *p, struct seat *seat, const struct variant *variant)
+static const char *explain_futility(struct planner *p, struct seat *seat,
+				    const struct variant *variant)
 {
 	struct buf why = { 0 };
 	const char *text;
@@ -14,7 +15,8 @@ static const char *explain_futility(struct planner *p, struct seat *seat, const 
 	return text;
 }
 
-static const char *explain_offer(struct planner *p, struct offer *offer, const struct demand *demand)
+static const char *explain_offer(struct planner *p, struct offer *offer,
+				 const struct demand *demand)
 {
 	const struct variant *variant = demand_variant(demand, offer->site);
 	struct seat *futile = demand->seat ? NULL : futile_seat(p, offer, demand);
@@ -23,7 +25,8 @@ static const char *explain_offer(struct planner *p, struct offer *offer, const s
 	bool could;
 
 	if (!variant)
-		return say(p, "it is in cluster %s, where the pod cannot go", offer->site->cluster->name);
+		return say(p, "it is in cluster %s, where the pod cannot go",
+			   offer->site->cluster->name);
 	if (demand->seat && demand->seat->offer == offer && demand->seat->kind != SEAT_EXISTING)
 		return "chosen";
 	could = purchase(p, offer, variant->pod, &why) != NULL;
@@ -33,7 +36,8 @@ static const char *explain_offer(struct planner *p, struct offer *offer, const s
 	buf_free(&why);
 	if (futile)
 		return explain_futility(p, futile, variant);
-	return demand->seat ? "could take it, but was not needed or not preferred" : "could take it";
+	return demand->seat ? "could take it, but was not needed or not preferred" :
+			      "could take it";
 }
 
 static const char *const *explain_offers(struct planner *p, const struct demand *demand)
@@ -53,10 +57,13 @@ void explain_blocked(struct planner *p, const struct demand *demand)
 		verdict->reasons = explain_offers(p, demand);
 }
 
-static void describe_seat(struct planner *p, const struct demand *demand, struct pod_verdict *verdict)
+static void describe_seat(struct planner *p, const struct demand *demand,
+			  struct pod_verdict *verdict)
 {
 	const struct seat *seat = demand->seat;
-	const char *where = seat->site == demand->home ? "" : say(p, " in cluster %s", seat->site->cluster->name);
+	const char *where = seat->site == demand->home ?
+				    "" :
+				    say(p, " in cluster %s", seat->site->cluster->name);
 
 	verdict->group = seat->offer ? seat->offer->group : NULL;
 	if (seat->kind == SEAT_EXISTING) {
@@ -66,8 +73,8 @@ static void describe_seat(struct planner *p, const struct demand *demand, struct
 		return;
 	}
 	verdict->outcome = seat->kind == SEAT_BOUGHT ? POD_ORDERED : POD_UPCOMING;
-	verdict->text = say(p, "it gets a node of group %s%s that is %s", seat->offer->group->name, where,
-			    seat->kind == SEAT_BOUGHT ? "ordered now" : "on its way");
+	verdict->text = say(p, "it gets a node of group %s%s that is %s", seat->offer->group->name,
+			    where, seat->kind == SEAT_BOUGHT ? "ordered now" : "on its way");
 }
 
 void explain_demands(struct planner *p, const struct demands *demands)
@@ -80,13 +87,15 @@ void explain_demands(struct planner *p, const struct demands *demands)
 		struct pod_verdict *verdict = verdict_of(p, demand);
 
 		/* Once the scheduler has overruled us, it stays so until the pod is placed. */
-		verdict->fits_existing |= demand->variants.count && demand->variants.items[0].avoids_existing;
+		verdict->fits_existing |=
+			demand->variants.count && demand->variants.items[0].avoids_existing;
 		if (demand->seat && !verdict->link_is_broken) {
 			describe_seat(p, demand, verdict);
 		} else if (verdict->link_is_broken) {
 			verdict->outcome = POD_BLOCKED;
 		} else if (!verdict->text && (p->rescued || p->cut_short)) {
-			verdict->text = p->rescued ? "a removal is being called off first" : "its turn comes next";
+			verdict->text = p->rescued ? "a removal is being called off first" :
+						     "its turn comes next";
 		} else if (!verdict->text) {
 			verdict->outcome = POD_BLOCKED;
 			verdict->text = "no group can take it";

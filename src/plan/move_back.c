@@ -26,7 +26,8 @@ static int64_t hold_off_ms(struct planner *p, const struct seat *seat)
 
 	OFFERS_EACH(offer, p) {
 		if (offer->site == seat->site && offer->group->priority > group->priority)
-			since_ms = MAX(since_ms, MAX(offer->group->failed_ms, offer->group->removed_ms));
+			since_ms = MAX(since_ms,
+				       MAX(offer->group->failed_ms, offer->group->removed_ms));
 	}
 	return time_until(p, since_ms + group->policy.move_back_delay_ms);
 }
@@ -47,7 +48,8 @@ static bool find_places(struct planner *p, struct seat *seat, const struct deman
 	size_t purchases = p->purchases.count;
 
 	if (!evict_rehouse(p, seat->site, movers, is_preferred, &preference)) {
-		removal_conclude(p, seat, REMOVAL_MOVE_BACK, true, "its work moves back to preferred nodes");
+		removal_conclude(p, seat, REMOVAL_MOVE_BACK, true,
+				 "its work moves back to preferred nodes");
 		return true;
 	}
 	for (preference.kind = SEAT_UPCOMING; preference.kind <= SEAT_BOUGHT; preference.kind++)
@@ -108,9 +110,11 @@ void move_back_plan(struct planner *p, struct budgets *budgets)
 		for (size_t i = 0; i < site->seats.count && !out_of_budget(p); i++) {
 			struct seat *seat = site->seats.items[i];
 
-			if (seat->kind == SEAT_EXISTING && seat->offer && seat->offer->group->policy.move_back &&
+			if (seat->kind == SEAT_EXISTING && seat->offer &&
+			    seat->offer->group->policy.move_back &&
 			    seat->machine->state == MACHINE_USABLE && has_betters(p, seat->offer) &&
-			    !seat_is_idle(p, seat) && !removal_doubt(p, seat) && !removal_bar(p, seat))
+			    !seat_is_idle(p, seat) && !removal_doubt(p, seat) &&
+			    !removal_bar(p, seat))
 				consider(p, seat, budgets);
 		}
 	}

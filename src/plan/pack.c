@@ -1,11 +1,12 @@
 #include "plan/planner.h"
 
-struct seat *pack_find(struct site *site, const struct pod *pod, size_t first, struct cursor *cursor,
-		       seat_filter *allowed, const void *context)
+struct seat *pack_find(struct site *site, const struct pod *pod, size_t first,
+		       struct cursor *cursor, seat_filter *allowed, const void *context)
 {
 	size_t count = site->seats.count;
 	size_t start = MAX(cursor->next, first);
-	/* A seat that refused the pod's twin refuses the pod too, unless other pods can change that. */
+	/* A seat that refused the pod's twin refuses the pod too, unless other pods can change
+	 * that. */
 	size_t tries = count - (fit_depends_on_others(pod) ? first : start);
 
 	for (size_t i = 0; i < tries && !cursor->exhausted; i++) {
@@ -34,15 +35,18 @@ static bool seat_demand(struct planner *p, struct demand *demand, enum seat_kind
 			struct cursor *cursor)
 {
 	/* Any cluster's existing room comes before any cluster's new node. */
-	for (enum seat_kind upto = demand->variants.count > 1 ? SEAT_EXISTING : last; upto <= last; upto++) {
+	for (enum seat_kind upto = demand->variants.count > 1 ? SEAT_EXISTING : last; upto <= last;
+	     upto++) {
 		VEC_EACH(variant, &demand->variants) {
-			enum seat_kind range[] = { variant->avoids_existing ? SEAT_UPCOMING : SEAT_EXISTING,
+			enum seat_kind range[] = { variant->avoids_existing ? SEAT_UPCOMING :
+									      SEAT_EXISTING,
 						   upto };
 			struct seat *seat;
 
 			if (demand->variants.count > 1)
 				*cursor = (struct cursor){ 0 };
-			seat = pack_find(variant->site, variant->pod, 0, cursor, is_of_kinds, range);
+			seat = pack_find(variant->site, variant->pod, 0, cursor, is_of_kinds,
+					 range);
 			if (seat) {
 				settle(p, demand, seat, variant->pod);
 				return true;

@@ -78,7 +78,7 @@ struct node_verdict {
 	enum removal_reason reason;
 	const char *text;
 	bool has_nowhere_to_go; /* its pods were tried elsewhere, and do not fit */
-	const char *futility; /* why it does not help the pod that it was ordered for, or NULL */
+	const char *futility;	/* why it does not help the pod that it was ordered for, or NULL */
 };
 
 struct order {
@@ -107,7 +107,7 @@ struct plan {
 	VEC(struct pod_verdict) pods;
 	VEC(struct node_verdict) nodes;
 	VEC(struct request_verdict) requests;
-	struct strings open_sets; /* gangs and requests that still wait */
+	struct strings open_sets;    /* gangs and requests that still wait */
 	int64_t totals[TOTAL_COUNT]; /* before the orders */
 	int64_t again_at_ms;	     /* when the passing of time may change it; 0 for never */
 };

@@ -19,7 +19,7 @@ struct seat {
 	struct machine *machine;
 	struct site *site;
 	struct slot *slot;
-	bool reserved; /* as a spare: no pod may be moved here */
+	bool reserved;	      /* as a spare: no pod may be moved here */
 	const char *released; /* why it is to go without waiting, or NULL */
 	bool for_burst;
 	const char *note; /* why its work does not move back, or NULL */
@@ -48,10 +48,10 @@ struct offer {
 	struct mould *mould;
 	VEC(struct sleeper) sleepers;
 	VEC(struct seat *) newcomers; /* idle nodes that we ordered */
-	const char *obstacle; /* why it may not grow, or NULL */
+	const char *obstacle;	      /* why it may not grow, or NULL */
 	struct range bounds;
-	int size; /* coming or usable */
-	int held; /* all that count toward its max */
+	int size;    /* coming or usable */
+	int held;    /* all that count toward its max */
 	int leaving; /* of `size`, found to be unneeded */
 	int dead_places;
 	int bought;
@@ -101,7 +101,7 @@ struct planner {
 	VEC(struct seat *) spare_seats;
 	int64_t totals[TOTAL_COUNT];
 	int64_t leaving[TOTAL_COUNT]; /* of `totals` */
-	const char *cause, *set; /* of what is bought next */
+	const char *cause, *set;      /* of what is bought next */
 	bool rescued;
 	bool cut_short; /* by the work budget */
 	bool knows_newcomers;
@@ -117,9 +117,10 @@ struct mark {
 	size_t purchases, settled;
 };
 
-#define OFFERS_EACH(item, p) \
-	for (struct offer *item = (p)->offers; (item) < (p)->offers + (p)->in->group_count; (item)++)
-#define SITES_EACH(item, p) \
+#define OFFERS_EACH(item, p)                                                                       \
+	for (struct offer *item = (p)->offers; (item) < (p)->offers + (p)->in->group_count;        \
+	     (item)++)
+#define SITES_EACH(item, p)                                                                        \
 	for (struct site *item = (p)->sites; (item) < (p)->sites + (p)->in->cluster_count; (item)++)
 
 /* plan.c */
@@ -142,7 +143,8 @@ const char *offer_obstacle(struct planner *p, const struct offer *offer);
 bool purchase_allowed(const struct planner *p, const struct offer *offer, const struct mould *mould,
 		      struct buf *why);
 /* Buys a machine on which the pod (or NULL) fits. If there is none, appends to `why` if given. */
-struct seat *purchase(struct planner *p, struct offer *offer, const struct pod *pod, struct buf *why);
+struct seat *purchase(struct planner *p, struct offer *offer, const struct pod *pod,
+		      struct buf *why);
 void settle(struct planner *p, struct demand *demand, struct seat *seat, const struct pod *pod);
 struct mark mark_now(struct planner *p, struct site *only);
 void undo_to(struct planner *p, struct mark mark);
@@ -164,7 +166,8 @@ struct candidates {
 void candidates_gather(struct planner *p, struct candidates *candidates);
 const char *burst_read_proxy(struct planner *p, const struct candidates *candidates,
 			     struct demand *demand);
-const char *burst_read_candidate(struct planner *p, const struct candidates *candidates, const struct site *site, const struct pod *pod);
+const char *burst_read_candidate(struct planner *p, const struct candidates *candidates,
+				 const struct site *site, const struct pod *pod);
 
 /* pack.c: first fit over seats. */
 struct cursor {
@@ -173,9 +176,10 @@ struct cursor {
 };
 typedef bool seat_filter(const struct seat *seat, const void *context);
 /* Looks at the seats from `first` on. `cursor` carries over between pods that are alike. */
-struct seat *pack_find(struct site *site, const struct pod *pod, size_t first, struct cursor *cursor,
-		       seat_filter *allowed, const void *context);
-/* Seats what it can, on kinds of seat up to `last`, and repeats while that opens the way to more. */
+struct seat *pack_find(struct site *site, const struct pod *pod, size_t first,
+		       struct cursor *cursor, seat_filter *allowed, const void *context);
+/* Seats what it can, on kinds of seat up to `last`, and repeats while that opens the way to more.
+ */
 void pack_demands(struct planner *p, const struct demands *demands, enum seat_kind last);
 
 /* expander.c */
@@ -188,7 +192,8 @@ bool option_is_better(const struct planner *p, const struct option *a, const str
 bool offers_are_similar(const struct offer *a, const struct offer *b);
 
 /* scale_up.c */
-/* Buys for those that have no seat, from groups above this priority. Returns whether all have one. */
+/* Buys for those that have no seat, from groups above this priority. Returns whether all have one.
+ */
 bool scale_up_serve(struct planner *p, const struct demands *demands, int64_t above_priority);
 void scale_up_floors(struct planner *p);
 /* An idle node of the group, ordered since the pod came, that did not help it; or NULL. */
@@ -228,8 +233,8 @@ bool removal_call_off(struct planner *p, struct seat *seat, const char *text);
 const char *removal_doubt(struct planner *p, const struct seat *seat);
 const char *removal_bar(struct planner *p, const struct seat *seat);
 /* The node is not needed: removes it, unless a delay remains. */
-void removal_conclude(struct planner *p, struct seat *seat, enum removal_reason reason, bool has_pods,
-		      const char *text);
+void removal_conclude(struct planner *p, struct seat *seat, enum removal_reason reason,
+		      bool has_pods, const char *text);
 
 /* scale_down.c */
 void scale_down_plan(struct planner *p, struct budgets *budgets);

@@ -21,7 +21,8 @@ const char *offer_obstacle(struct planner *p, const struct offer *offer)
 	int64_t backoff_left_ms = time_until(p, group->failed_ms + group->backoff_ms);
 
 	if (offer->site->cluster->trouble)
-		return say(p, "cluster %s: %s", offer->site->cluster->name, offer->site->cluster->trouble);
+		return say(p, "cluster %s: %s", offer->site->cluster->name,
+			   offer->site->cluster->trouble);
 	if (backoff_left_ms)
 		return say(p, "backed off for %s: %s", duration_text(backoff_left_ms + 999).text,
 			   str_or(group->failure, "it failed"));
@@ -55,11 +56,13 @@ static bool within_totals(const struct planner *p, const struct offer *offer,
 		if (!more[total] || p->totals[total] + more[total] <= most)
 			continue;
 		if (total == TOTAL_COST)
-			return fit_refuse(why, "one more, at %s an hour, would pass max-cost-per-hour (%s of %s)",
-				      money_text(more[total]).text, money_text(p->totals[total]).text,
-				      money_text(most).text);
+			return fit_refuse(
+				why,
+				"one more, at %s an hour, would pass max-cost-per-hour (%s of %s)",
+				money_text(more[total]).text, money_text(p->totals[total]).text,
+				money_text(most).text);
 		return fit_refuse(why, "one more would pass %s (%s)", keys[total],
-			      quantity_text(total == TOTAL_MEMORY ? "memory" : "", most).text);
+				  quantity_text(total == TOTAL_MEMORY ? "memory" : "", most).text);
 	}
 	return true;
 }
@@ -74,10 +77,11 @@ bool purchase_allowed(const struct planner *p, const struct offer *offer, const 
 		return fit_refuse(why, "%s", offer->obstacle);
 	if (head->held - revives >= head->bounds.most)
 		return fit_refuse(why, "at its max of %" PRId64 "%s", head->bounds.most,
-			      head->bounds.most != offer->group->max ? " (by its schedule)" : "");
+				  head->bounds.most != offer->group->max ? " (by its schedule)" :
+									   "");
 	if (p->purchases.count >= (size_t)p->policy->max_nodes_per_scale_up)
 		return fit_refuse(why, "max-nodes-per-scaleup (%d) is reached for this step",
-			      p->policy->max_nodes_per_scale_up);
+				  p->policy->max_nodes_per_scale_up);
 	return revives || within_totals(p, offer, mould, why);
 }
 
@@ -101,7 +105,8 @@ static struct seat *try_mould(struct planner *p, struct offer *offer, struct sle
 	const struct mould *mould = sleeper ? sleeper->mould : offer->mould;
 	struct trial *trial = &offer->site->trial;
 	size_t before = trial_mark(trial);
-	struct purchase bought = { NULL, sleeper, offer->bought < offer->dead_places, p->cause, p->set };
+	struct purchase bought = { NULL, sleeper, offer->bought < offer->dead_places, p->cause,
+				   p->set };
 	struct slot *slot;
 
 	/* To people, that the pod would not fit says more than that the group is full. */
@@ -128,7 +133,7 @@ static bool can_wake(struct planner *p, const struct sleeper *sleeper, struct bu
 
 	if (wait_ms)
 		return fit_refuse(why, "skipped for %s: %s", duration_text(wait_ms + 999).text,
-			      str_or(machine->trouble, "it failed"));
+				  str_or(machine->trouble, "it failed"));
 	if (machine->unreachable)
 		return fit_refuse(why, "%s", machine->unreachable);
 	if (node_is(machine->node, NODE_CORDONED))
@@ -138,7 +143,8 @@ static bool can_wake(struct planner *p, const struct sleeper *sleeper, struct bu
 	return true;
 }
 
-struct seat *purchase(struct planner *p, struct offer *offer, const struct pod *pod, struct buf *why)
+struct seat *purchase(struct planner *p, struct offer *offer, const struct pod *pod,
+		      struct buf *why)
 {
 	size_t why_length = why ? why->length : 0;
 	bool any_asleep = false;
@@ -163,7 +169,8 @@ struct seat *purchase(struct planner *p, struct offer *offer, const struct pod *
 			return seat;
 	}
 	if (!any_asleep)
-		fit_refuse(why, "%s", str_or(offer->obstacle, "none of its machines is left to wake"));
+		fit_refuse(why, "%s",
+			   str_or(offer->obstacle, "none of its machines is left to wake"));
 	return NULL;
 }
 
@@ -177,7 +184,9 @@ void settle(struct planner *p, struct demand *demand, struct seat *seat, const s
 
 struct mark mark_now(struct planner *p, struct site *only)
 {
-	struct mark mark = { .site = only, .purchases = p->purchases.count, .settled = p->settled.count };
+	struct mark mark = { .site = only,
+			     .purchases = p->purchases.count,
+			     .settled = p->settled.count };
 
 	if (only) {
 		mark.trial = trial_mark(&only->trial);
@@ -210,7 +219,8 @@ static struct order *order_for(struct planner *p, const struct purchase *bought)
 	struct order *order;
 
 	VEC_EACH(known, &p->plan->orders) {
-		if (known->group == group && known->cause == bought->cause && known->set == bought->set)
+		if (known->group == group && known->cause == bought->cause &&
+		    known->set == bought->set)
 			return known;
 	}
 	order = VEC_ADD_IN(&p->plan->arena, &p->plan->orders);

@@ -53,10 +53,12 @@ const char *removal_bar(struct planner *p, const struct seat *seat)
 		return say(p, "it could not be turned off: %s", machine->unreachable);
 	if (seat->reserved)
 		return "it is a spare node of its group";
-	if (head->size - head->leaving <= head->bounds.least && !machine->unready_ms && !seat->released)
+	if (head->size - head->leaving <= head->bounds.least && !machine->unready_ms &&
+	    !seat->released)
 		return say(p, "its group is at its min of %d", (int)head->bounds.least);
 	if (seat->slot->placed.count && !seat->released)
-		return say(p, "its room is needed for %s/%s", seat->slot->placed.items[0]->namespace,
+		return say(p, "its room is needed for %s/%s",
+			   seat->slot->placed.items[0]->namespace,
 			   seat->slot->placed.items[0]->name);
 	if ((wait_ms = time_until(p, machine->left_alone_until_ms)))
 		return say(p, "it is left alone for %s: %s", duration_text(wait_ms + 999).text,
@@ -76,7 +78,8 @@ const char *removal_doubt(struct planner *p, const struct seat *seat)
 	if (doubt)
 		return say(p, "nothing is removed from cluster %s now: %s", cluster->name, doubt);
 	if (seat->offer->group->trouble)
-		return say(p, "nothing is removed from its group now: %s", seat->offer->group->trouble);
+		return say(p, "nothing is removed from its group now: %s",
+			   seat->offer->group->trouble);
 	return p->cut_short || p->rescued ? "pending pods are being served first" : NULL;
 }
 
@@ -100,11 +103,13 @@ static void wait_for_billing(struct planner *p, struct delay *delay, const struc
 
 	if (period_ms && machine->born_ms)
 		wait_for(p, delay,
-			 moment_ms - MAX(moment_ms - machine->born_ms, 0) % period_ms + period_ms - margin_ms,
+			 moment_ms - MAX(moment_ms - machine->born_ms, 0) % period_ms + period_ms -
+				 margin_ms,
 			 "billing-period");
 }
 
-static struct delay find_delay(struct planner *p, const struct seat *seat, enum removal_reason reason)
+static struct delay find_delay(struct planner *p, const struct seat *seat,
+			       enum removal_reason reason)
 {
 	const struct machine *machine = seat->machine;
 	const struct group *group = machine->group;
@@ -118,20 +123,23 @@ static struct delay find_delay(struct planner *p, const struct seat *seat, enum 
 	if (reason == REMOVAL_RELEASED || head->size - head->leaving > head->bounds.most)
 		return delay;
 	if (reason == REMOVAL_UNREADY) {
-		wait_for(p, &delay, machine->unready_ms + policy->unready_ms, "scale-down-unready-time");
+		wait_for(p, &delay, machine->unready_ms + policy->unready_ms,
+			 "scale-down-unready-time");
 		return delay;
 	}
 	if (reason != REMOVAL_MOVE_BACK) {
 		wait_for(p, &delay, unneeded_ms + policy->unneeded_ms, "scale-down-unneeded-time");
-		wait_for(p, &delay, group->added_ms + policy->delay_after_add_ms, "scale-down-delay-after-add");
+		wait_for(p, &delay, group->added_ms + policy->delay_after_add_ms,
+			 "scale-down-delay-after-add");
 		wait_for_billing(p, &delay, machine);
 	}
-	wait_for(p, &delay, group->removed_ms + policy->delay_after_delete_ms, "scale-down-delay-after-delete");
+	wait_for(p, &delay, group->removed_ms + policy->delay_after_delete_ms,
+		 "scale-down-delay-after-delete");
 	return delay;
 }
 
-void removal_conclude(struct planner *p, struct seat *seat, enum removal_reason reason, bool has_pods,
-		      const char *text)
+void removal_conclude(struct planner *p, struct seat *seat, enum removal_reason reason,
+		      bool has_pods, const char *text)
 {
 	struct delay delay = find_delay(p, seat, reason);
 	enum node_outcome outcome = NODE_UNNEEDED;
@@ -139,8 +147,10 @@ void removal_conclude(struct planner *p, struct seat *seat, enum removal_reason 
 	seat->offer->head->leaving++;
 	totals_add(p->leaving, seat->slot->is->allocatable, 1);
 	if (time_until(p, p->in->now_ms + delay.ms)) {
-		text = say(p, "%s; it goes in %s (%s)", text, duration_text(delay.ms + 999).text, delay.cause);
-	} else if (p->removals >= p->policy->max_removals || (has_pods && p->drains >= p->policy->max_drains)) {
+		text = say(p, "%s; it goes in %s (%s)", text, duration_text(delay.ms + 999).text,
+			   delay.cause);
+	} else if (p->removals >= p->policy->max_removals ||
+		   (has_pods && p->drains >= p->policy->max_drains)) {
 		text = say(p, "%s; it goes after the removals that are under way", text);
 	} else {
 		outcome = NODE_REMOVED;
@@ -185,7 +195,8 @@ void removals_resume(struct planner *p, struct budgets *budgets)
 	SITES_EACH(site, p) {
 		VEC_EACH(each, &site->seats) {
 			struct seat *seat = *each;
-			enum machine_state state = seat->machine ? seat->machine->state : MACHINE_USABLE;
+			enum machine_state state =
+				seat->machine ? seat->machine->state : MACHINE_USABLE;
 
 			if (state != MACHINE_DRAINING && state != MACHINE_REMOVING)
 				continue;
@@ -206,7 +217,8 @@ static const struct pod *first_to_fit(struct seat *seat, const struct demands *d
 		const struct demand *demand = *each;
 		const struct variant *variant = demand_variant(demand, seat->site);
 
-		if (demand->seat || !demand->may_buy || demand->kin == kin || !variant || variant->avoids_existing)
+		if (demand->seat || !demand->may_buy || demand->kin == kin || !variant ||
+		    variant->avoids_existing)
 			continue;
 		kin = demand->kin;
 		if (fit_pod(&seat->site->trial, variant->pod, seat->slot, NULL) == FIT_YES)
@@ -223,13 +235,16 @@ void removals_yield(struct planner *p, const struct demands *demands)
 			size_t mark = trial_mark(&site->trial);
 			const struct pod *pod;
 
-			if (p->rescued || !seat->machine || seat->machine->state != MACHINE_DRAINING)
+			if (p->rescued || !seat->machine ||
+			    seat->machine->state != MACHINE_DRAINING)
 				continue;
 			trial_set_state(&site->trial, seat->slot, SLOT_OPEN);
 			pod = first_to_fit(seat, demands);
 			trial_undo(&site->trial, mark);
 			if (pod)
-				removal_call_off(p, seat, say(p, "pod %s/%s needs it", pod->namespace, pod->name));
+				removal_call_off(
+					p, seat,
+					say(p, "pod %s/%s needs it", pod->namespace, pod->name));
 		}
 	}
 }

@@ -25,7 +25,8 @@ static int64_t share_used(const struct planner *p, const struct seat *seat, int 
 		if ((pod->flags & POD_DAEMON && policy->ignore_daemon_utilisation) ||
 		    (pod->flags & POD_MIRROR && policy->ignore_mirror_utilisation))
 			whole -= MIN(amount, whole);
-		else if (!(pod->flags & POD_TERMINATING) && pod->priority >= p->policy->expendable_priority_cutoff)
+		else if (!(pod->flags & POD_TERMINATING) &&
+			 pod->priority >= p->policy->expendable_priority_cutoff)
 			used = MIN(used + amount, INT64_MAX / 2000);
 	}
 	return whole ? MIN(used * 1000 / whole, 1000) : 0;
@@ -41,7 +42,8 @@ static int utilisation(const struct planner *p, const struct seat *seat)
 	for (int64_t i = 0; i < has->count; i++) {
 		int resource = (int)has->items[i].resource;
 
-		if (has_gpus ? resource_is_gpu(resource_name(resource)) : resource <= RESOURCE_MEMORY) {
+		if (has_gpus ? resource_is_gpu(resource_name(resource)) :
+			       resource <= RESOURCE_MEMORY) {
 			int64_t share = share_used(p, seat, resource);
 
 			most = MAX(most, share);
@@ -79,7 +81,8 @@ static const char *reason_to_keep(struct planner *p, const struct candidate *can
 	const struct group *group = seat->offer->group;
 	const struct offer *head = seat->offer->head;
 	bool has_gpus = amounts_gpus(seat->slot->is->allocatable) > 0;
-	int threshold = has_gpus ? group->policy.gpu_utilisation_permille : group->policy.utilisation_permille;
+	int threshold = has_gpus ? group->policy.gpu_utilisation_permille :
+				   group->policy.utilisation_permille;
 	const char *bar = removal_bar(p, seat);
 
 	if (bar)
@@ -92,8 +95,8 @@ static const char *reason_to_keep(struct planner *p, const struct candidate *can
 	if (candidate->idle || seat->machine->unready_ms || seat->released ||
 	    candidate->permille < threshold || head->size - head->leaving > head->bounds.most)
 		return NULL;
-	return say(p, "%d%% of its %s is requested, and the threshold is %d%%", candidate->permille / 10,
-		   has_gpus ? "GPUs" : "CPU or memory", threshold / 10);
+	return say(p, "%d%% of its %s is requested, and the threshold is %d%%",
+		   candidate->permille / 10, has_gpus ? "GPUs" : "CPU or memory", threshold / 10);
 }
 
 static void keep(struct planner *p, struct seat *seat, const char *text)
@@ -114,7 +117,8 @@ static void conclude(struct planner *p, const struct candidate *candidate, size_
 	else
 		removal_conclude(p, seat, REMOVAL_UNDERUSED, true,
 				 say(p, "%d%% of it is requested, and its %zu pod%s can move",
-				     candidate->permille / 10, movers, str_plural((int64_t)movers)));
+				     candidate->permille / 10, movers,
+				     str_plural((int64_t)movers)));
 }
 
 /* The gang's own pods need no other place: they are to wait until there is room for all. */
@@ -126,7 +130,8 @@ static void drop_gang_members(struct demands *movers)
 	}
 }
 
-static bool try_removal(struct planner *p, const struct candidate *candidate, struct budgets *budgets)
+static bool try_removal(struct planner *p, const struct candidate *candidate,
+			struct budgets *budgets)
 {
 	struct seat *seat = candidate->seat;
 	struct mark mark = mark_now(p, seat->site);
@@ -174,8 +179,8 @@ static void plan_site(struct planner *p, struct site *site, struct budgets *budg
 		if (doubt)
 			judge(p, seat, NODE_UNJUDGED, doubt);
 		else
-			*VEC_ADD(&candidates) =
-				(struct candidate){ seat, utilisation(p, seat), seat_is_idle(p, seat) };
+			*VEC_ADD(&candidates) = (struct candidate){ seat, utilisation(p, seat),
+								    seat_is_idle(p, seat) };
 	}
 	VEC_SORT(&candidates, likeliest_first);
 	VEC_EACH(candidate, &candidates) {
@@ -188,8 +193,10 @@ static void plan_site(struct planner *p, struct site *site, struct budgets *budg
 		} else if (underused < MAX_UNDERUSED_AT_ONCE && !out_of_budget(p)) {
 			underused += try_removal(p, candidate, budgets);
 		} else {
-			judge(p, candidate->seat, NODE_UNJUDGED, "it is underused, and its turn to be tried will come");
-			if (underused < MAX_UNDERUSED_AT_ONCE && !candidate->seat->machine->rechecked_ms)
+			judge(p, candidate->seat, NODE_UNJUDGED,
+			      "it is underused, and its turn to be tried will come");
+			if (underused < MAX_UNDERUSED_AT_ONCE &&
+			    !candidate->seat->machine->rechecked_ms)
 				time_until(p, p->in->now_ms + 10 * SECOND_MS);
 		}
 	}

@@ -51,12 +51,13 @@ static int smallest_first(const void *a, const void *b)
 	return order ? order : COMPARE(first, second);
 }
 
-static struct seat *buy_for(struct planner *p, struct offer_list *offers, const struct demand *demand,
-			    const struct pod *pod)
+static struct seat *buy_for(struct planner *p, struct offer_list *offers,
+			    const struct demand *demand, const struct pod *pod)
 {
 	VEC_SORT(offers, smallest_first);
 	VEC_EACH(offer, offers) {
-		struct seat *seat = futile_seat(p, *offer, demand) ? NULL : purchase(p, *offer, pod, NULL);
+		struct seat *seat =
+			futile_seat(p, *offer, demand) ? NULL : purchase(p, *offer, pod, NULL);
 
 		if (seat)
 			return seat;
@@ -64,7 +65,8 @@ static struct seat *buy_for(struct planner *p, struct offer_list *offers, const 
 	return NULL;
 }
 
-/* First fit, largest first, on new machines only. A machine is added only for a pod that fits it. */
+/* First fit, largest first, on new machines only. A machine is added only for a pod that fits it.
+ */
 static void fill(struct planner *p, struct offer_list *offers, const struct demands *demands)
 {
 	struct site *site = offers->items[0]->site;
@@ -171,8 +173,9 @@ static struct offer *choose(struct planner *p, const struct offer_list *offers,
 			break;
 		option = estimate(p, *offer, demands, &oldest_ms);
 		failed_ms = failed_them_ms(p, (*offer)->group, oldest_ms);
-		if (option.pods && (!best.offer || failed_ms < best_failed_ms ||
-				    (failed_ms == best_failed_ms && option_is_better(p, &option, &best)))) {
+		if (option.pods &&
+		    (!best.offer || failed_ms < best_failed_ms ||
+		     (failed_ms == best_failed_ms && option_is_better(p, &option, &best)))) {
 			best = option;
 			best_failed_ms = failed_ms;
 		}

@@ -18,7 +18,8 @@ static void release_set(struct planner *p, struct site *site, const char *set)
 	}
 }
 
-static const char *open_set(struct planner *p, const char *kind, const char *namespace, const char *name)
+static const char *open_set(struct planner *p, const char *kind, const char *namespace,
+			    const char *name)
 {
 	const char *set = say(p, "%s %s/%s", kind, namespace, name);
 
@@ -87,7 +88,8 @@ static void serve_gang(struct planner *p, const struct demands *members)
 	int missing;
 
 	if (!str_to_int(labels_get(pod->labels, LABEL_GANG_SIZE), &size) || size < 1) {
-		block_gang(p, members, say(p, "%s needs the label " LABEL_GANG_SIZE ", a number", set));
+		block_gang(p, members,
+			   say(p, "%s needs the label " LABEL_GANG_SIZE ", a number", set));
 		return;
 	}
 	VEC_EACH(member, members)
@@ -96,14 +98,15 @@ static void serve_gang(struct planner *p, const struct demands *members)
 		present += count_bound_members(site, pod);
 	if (present < size || present < (int64_t)members->count) {
 		VEC_EACH(member, members)
-			verdict_of(p, *member)->text =
-				say(p, "%s has %d of its %d pods so far", set, (int)present, (int)size);
+			verdict_of(p, *member)->text = say(p, "%s has %d of its %d pods so far",
+							   set, (int)present, (int)size);
 		return;
 	}
 	missing = serve_whole(p, set, members);
 	if (missing) {
 		block_gang(p, members,
-			   say(p, "%s is all or nothing, and %d of its pods would have no node", set, missing));
+			   say(p, "%s is all or nothing, and %d of its pods would have no node",
+			       set, missing));
 		release_set(p, site, set);
 	}
 }
@@ -115,7 +118,8 @@ struct demands sets_serve_gangs(struct planner *p, const struct demands *demands
 
 	VEC_EACH(each, demands) {
 		struct demand *demand = *each;
-		struct demands *list = labels_get(demand->pod->labels, LABEL_GANG) ? NULL : &singles;
+		struct demands *list =
+			labels_get(demand->pod->labels, LABEL_GANG) ? NULL : &singles;
 
 		for (size_t i = 0; !list && i < gangs.count; i++) {
 			const struct demand *first = gangs.items[i].items[0];
@@ -133,7 +137,8 @@ struct demands sets_serve_gangs(struct planner *p, const struct demands *demands
 }
 
 static void set_condition(struct planner *p, const struct site *site,
-			  const struct provisioning_request *request, struct request_verdict verdict)
+			  const struct provisioning_request *request,
+			  struct request_verdict verdict)
 {
 	verdict.cluster = (size_t)(site - p->sites);
 	verdict.request = request;
@@ -157,15 +162,16 @@ static const char *list_members(struct planner *p, struct site *site,
 	int64_t consumers = count_consumers(site, request);
 
 	VEC_EACH(set, &request->pod_sets) {
-		const struct record *template =
-			snapshot_record(site->cluster->snapshot, KIND_POD_TEMPLATE, set->template_key);
+		const struct record *template = snapshot_record(
+			site->cluster->snapshot, KIND_POD_TEMPLATE, set->template_key);
 
 		if (!template)
 			return say(p, "there is no PodTemplate %s", set->template_key);
 		if ((int64_t)members->count + set->count > MAX_REQUESTED_PODS)
 			return say(p, "it asks for more than %d pods", MAX_REQUESTED_PODS);
 		for (int64_t i = 0; i < set->count; i++) {
-			struct demand *member = consumers-- > 0 ? NULL : demand_new(p, site, template->pod);
+			struct demand *member =
+				consumers-- > 0 ? NULL : demand_new(p, site, template->pod);
 
 			if (!member)
 				continue;
@@ -186,11 +192,12 @@ static bool all_on_existing(const struct demands *members)
 	return true;
 }
 
-static void provision(struct planner *p, struct site *site, const struct provisioning_request *request,
-		      const struct demands *members)
+static void provision(struct planner *p, struct site *site,
+		      const struct provisioning_request *request, const struct demands *members)
 {
 	bool only_checks = str_eq(request->class, CLASS_CHECK);
-	struct request_verdict verdict = { .condition = "Provisioned", .reason = "CapacityIsNotFound" };
+	struct request_verdict verdict = { .condition = "Provisioned",
+					   .reason = "CapacityIsNotFound" };
 	const char *set = open_set(p, "request", request->namespace, request->name);
 	struct mark mark = mark_now(p, site);
 
@@ -213,30 +220,35 @@ static void provision(struct planner *p, struct site *site, const struct provisi
 		set_condition(p, site, request, verdict);
 }
 
-static void serve_request(struct planner *p, struct site *site, const struct provisioning_request *request)
+static void serve_request(struct planner *p, struct site *site,
+			  const struct provisioning_request *request)
 {
 	int64_t offset_ms = p->in->clock_offset_ms;
 	struct demands members = { 0 };
 	const char *flaw = list_members(p, site, request, &members);
 
 	if (!(request->conditions & REQUEST_ACCEPTED))
-		set_condition(p, site, request,
-			      (struct request_verdict){ .condition = "Accepted", true, "Accepted",
-							"accepted by burstd" });
+		set_condition(
+			p, site, request,
+			(struct request_verdict){
+				.condition = "Accepted", true, "Accepted", "accepted by burstd" });
 	if (request->conditions & REQUEST_PROVISIONED) {
 		if (time_until(p, request->provisioned_unix_ms - offset_ms + BOOKING_MS))
 			pack_demands(p, &members, SEAT_EXISTING);
 		else
 			set_condition(p, site, request,
-				      (struct request_verdict){ .condition = "BookingExpired", true,
+				      (struct request_verdict){ .condition = "BookingExpired",
+								true,
 								"CapacityReservationTimeExpired",
 								"the room is no longer held" });
 	} else if (!flaw) {
 		provision(p, site, request, &members);
 	} else if (!time_until(p, request->created_unix_ms - offset_ms + MINUTE_MS)) {
-		/* The wait is for a template that was created with the request, and is seen after it. */
+		/* The wait is for a template that was created with the request, and is seen after
+		 * it. */
 		set_condition(p, site, request,
-			      (struct request_verdict){ .condition = "Failed", true, "FailedToCreatePods", flaw });
+			      (struct request_verdict){
+				      .condition = "Failed", true, "FailedToCreatePods", flaw });
 	}
 }
 
@@ -245,7 +257,8 @@ static int booked_then_oldest(const void *a, const void *b)
 {
 	const struct provisioning_request *first = *(struct provisioning_request *const *)a;
 	const struct provisioning_request *second = *(struct provisioning_request *const *)b;
-	int order = COMPARE(second->conditions & REQUEST_PROVISIONED, first->conditions & REQUEST_PROVISIONED);
+	int order = COMPARE(second->conditions & REQUEST_PROVISIONED,
+			    first->conditions & REQUEST_PROVISIONED);
 
 	if (!order)
 		order = COMPARE(first->created_unix_ms, second->created_unix_ms);

@@ -11,5 +11,6 @@ int login_complete(struct login *login, const struct provider *provider, struct 
 	login->password_file = str_or(login->password_file, shared->password_file);
 	if (!login->username)
 		return err_set(err, ERR_CONFIG, "needs username, here or in its provider");
-	return require_secret(login->password_file, NULL, "password-file, here or in its provider", err);
+	return require_secret(login->password_file, NULL, "password-file, here or in its provider",
+			      err);
 }

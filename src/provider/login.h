@@ -8,9 +8,11 @@ struct login {
 };
 
 /* For a provider's state and a machine's settings, which must each start with a struct login. */
-#define LOGIN_KEYS \
-	{ CONF_KEY("username", conf_string, struct login, username), .help = "the controller's account" }, \
-	{ CONF_KEY("password-file", conf_path, struct login, password_file), .help = "a file that holds its password" }
+#define LOGIN_KEYS                                                                                 \
+	{ CONF_KEY("username", conf_string, struct login, username),                               \
+	  .help = "the controller's account" },                                                    \
+		{ CONF_KEY("password-file", conf_path, struct login, password_file),               \
+		  .help = "a file that holds its password" }
 
 /* Fills in what the machine's own lacks, and checks the result. */
 int login_complete(struct login *login, const struct provider *provider, struct err *err);

@@ -103,8 +103,8 @@ void op_done(struct op *op)
 
 void op_fail_with(struct op *op, const struct err *err)
 {
-	bool is_verdict = err->kind == ERR_QUOTA || err->kind == ERR_STOCK || err->kind == ERR_CONFIG ||
- err->kind == ERR_TIMEOUT;
+	bool is_verdict = err->kind == ERR_QUOTA || err->kind == ERR_STOCK ||
+			  err->kind == ERR_CONFIG || err->kind == ERR_TIMEOUT;
 
 	op->outcome = *err;
 	secret_scrub(op->outcome.text);
@@ -138,7 +138,8 @@ void op_accepted(struct op *op)
 void op_after(struct op *op, int64_t delay_ms, op_fn *step)
 {
 	if (now_ms() + delay_ms > op->deadline_ms) {
-		op_fail(op, ERR_RETRY, "it has not finished after %s", duration_text(LONGEST_OPERATION_MS).text);
+		op_fail(op, ERR_RETRY, "it has not finished after %s",
+			duration_text(LONGEST_OPERATION_MS).text);
 		return;
 	}
 	op->next = step;
@@ -147,11 +148,12 @@ void op_after(struct op *op, int64_t delay_ms, op_fn *step)
 
 bool op_list_instance(struct op *op, struct instance instance)
 {
-	const char **texts[] = { &instance.id, &instance.name, &instance.provider_id, &instance.address,
-				 &instance.error };
+	const char **texts[] = { &instance.id, &instance.name, &instance.provider_id,
+				 &instance.address, &instance.error };
 
 	if (str_empty(instance.id) || op->listing.instances.count >= MAX_INSTANCES) {
-		op_fail(op, ERR_INVALID, "the list has a machine with no id, or more than %d", MAX_INSTANCES);
+		op_fail(op, ERR_INVALID, "the list has a machine with no id, or more than %d",
+			MAX_INSTANCES);
 		return false;
 	}
 	for (size_t i = 0; i < COUNT(texts); i++)
@@ -173,14 +175,17 @@ bool op_count_is_as_expected(struct op *op, int64_t count)
 	if (count == op->to)
 		op_done(op);
 	else if (count != op->from)
-		op_fail(op, ERR_STALE, "its count is %d, not the %d that was last seen", (int)count, op->from);
+		op_fail(op, ERR_STALE, "its count is %d, not the %d that was last seen", (int)count,
+			op->from);
 	return count == op->from && count != op->to;
 }
 
-bool op_wants_tags(struct op *op, const void *tags, const char *(*value_of)(const void *tags, const char *key))
+bool op_wants_tags(struct op *op, const void *tags,
+		   const char *(*value_of)(const void *tags, const char *key))
 {
 	const char *text = op->provider->discover;
-	const char *bare = str_or(str_after(text, "asg:tag="), str_or(str_after(text, "label:"), text));
+	const char *bare =
+		str_or(str_after(text, "asg:tag="), str_or(str_after(text, "label:"), text));
 	struct strings wanted = str_split(&op->arena, bare, ',');
 
 	VEC_EACH(item, &wanted) {
@@ -197,7 +202,9 @@ void op_discovered(struct op *op, const char *name, int64_t min, int64_t max)
 {
 	if (!str_empty(name) && min >= 0 && min <= max)
 		*VEC_ADD_IN(&op->arena, &op->discovered) =
-			(struct discovered){ arena_strdup(&op->arena, name), (int)MIN(min, MAX_INSTANCES), (int)MIN(max, MAX_INSTANCES) };
+			(struct discovered){ arena_strdup(&op->arena, name),
+					     (int)MIN(min, MAX_INSTANCES),
+					     (int)MIN(max, MAX_INSTANCES) };
 }
 
 const char *op_printf(struct op *op, const char *format, ...)

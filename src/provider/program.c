@@ -25,10 +25,12 @@ static void on_exit_of_child(void *user, const struct child_result *result, cons
 	if (result)
 		work->then(op, result);
 	else
-		op_fail(op, err->kind == ERR_UNSURE && !work->changes ? ERR_RETRY : err->kind, "%s", err->text);
+		op_fail(op, err->kind == ERR_UNSURE && !work->changes ? ERR_RETRY : err->kind, "%s",
+			err->text);
 }
 
-void program_run(struct op *op, struct strings argv, const char *input, bool changes, program_step *then)
+void program_run(struct op *op, struct strings argv, const char *input, bool changes,
+		 program_step *then)
 {
 	struct work *work = OP_WORK(op, struct work);
 
@@ -44,6 +46,6 @@ void program_run(struct op *op, struct strings argv, const char *input, bool cha
 
 void program_fail(struct op *op, enum err_kind kind, const struct child_result *result)
 {
-	op_fail(op, kind, "%s ended with status %d: %s", ((struct work *)op->work)->program, result->exit_code,
-		str_or(result->last_error_line, "it gave no reason"));
+	op_fail(op, kind, "%s ended with status %d: %s", ((struct work *)op->work)->program,
+		result->exit_code, str_or(result->last_error_line, "it gave no reason"));
 }

@@ -37,9 +37,9 @@ struct instance {
 
 struct listing {
 	VEC(struct instance) instances;
-	int target;	 /* a pool's count */
-	bool unsettled;	 /* a deletion may or may not have lowered it yet: it is not to be written */
-	bool absent;	 /* a pool that is made on demand, and does not exist now */
+	int target;	/* a pool's count */
+	bool unsettled; /* a deletion may or may not have lowered it yet: it is not to be written */
+	bool absent;	/* a pool that is made on demand, and does not exist now */
 	struct err fill; /* why the pool has not reached its count, if the provider says */
 	int64_t fill_unix_ms;
 };
@@ -87,18 +87,20 @@ typedef void op_fn(struct op *op);
 
 struct provider_type {
 	const char *name;
-	const char *api_url, *api_url_env; /* the default, and a variable that overrides it; optional */
+	const char *api_url,
+		*api_url_env; /* the default, and a variable that overrides it; optional */
 	/* Each table fills a zeroed structure of the size beside it. */
 	const struct conf_key *keys, *group_keys, *machine_keys;
 	size_t state_size, group_size, machine_size;
 	bool is_metal; /* it turns listed machines on and off, and has no api-url */
 	bool speaks_https;
 	bool makes_pools;
-	int lanes;	    /* operations at a time */
+	int lanes;		 /* operations at a time */
 	int64_t slowest_poll_ms; /* while machines come or go; 0 means 5 s */
-	int removals_at_once; /* ids in one removal from a pool; 0 means 1 */
+	int removals_at_once;	 /* ids in one removal from a pool; 0 means 1 */
 
-	/* These read files and check settings, and touch no network. All but the second are optional. */
+	/* These read files and check settings, and touch no network. All but the second are
+	 * optional. */
 	int (*open)(struct provider *provider, struct arena *arena, struct err *err);
 	int (*open_group)(struct subject *subject, struct err *err); /* sets group.style */
 	int (*open_machine)(struct provider *provider, void *settings, struct err *err);
@@ -110,7 +112,7 @@ struct provider_type {
 	 * with ERR_UNSURE unless it is certain that nothing was changed.
 	 */
 	op_fn *describe; /* into op->shape: what a new machine would offer. Optional */
-	op_fn *list;	 /* into op->listing: every page, or fail. In an inventory, op->name alone */
+	op_fn *list; /* into op->listing: every page, or fail. In an inventory, op->name alone */
 	/*
 	 * A pool goes from op->from to op->to; it is success if it is there already, and ERR_STALE
 	 * if it is anywhere else. Otherwise op->name is made or started; a repeat is harmless.
@@ -138,9 +140,9 @@ struct op {
 	int from, to;
 	struct strings ids; /* of machines that exist */
 	const char *name;
-	void *machine; /* settings, in an inventory */
-	bool force;	/* cut the power */
-	bool discard; /* it never worked, so it is not worth keeping asleep */
+	void *machine;	   /* settings, in an inventory */
+	bool force;	   /* cut the power */
+	bool discard;	   /* it never worked, so it is not worth keeping asleep */
 	bool empties_pool; /* every other machine of the pool is drained too, or there is none */
 
 	/* What is answered. */
@@ -192,7 +194,9 @@ void op_list_power(struct op *op, enum instance_state state);
 /* Ends an add that the pool's present count makes needless or wrong. Returns whether to go on. */
 bool op_count_is_as_expected(struct op *op, int64_t count);
 /* For discover: whether a group has the tags that the provider's section asks for. */
-bool op_wants_tags(struct op *op, const void *tags, const char *(*value_of)(const void *tags, const char *key));
+bool op_wants_tags(struct op *op, const void *tags,
+		   const char *(*value_of)(const void *tags, const char *key));
 void op_discovered(struct op *op, const char *name, int64_t min, int64_t max);
 const char *op_printf(struct op *op, const char *format, ...) PRINTF(2, 3);
-#define OP_WORK(op, type) ((type *)((op)->work ? (op)->work : ((op)->work = ARENA_NEW(&(op)->arena, type))))
+#define OP_WORK(op, type)                                                                          \
+	((type *)((op)->work ? (op)->work : ((op)->work = ARENA_NEW(&(op)->arena, type))))

@@ -86,7 +86,8 @@ static void retry_or_fail(struct op *op, const struct err *err)
 	/* One that used up its time would only do so again. */
 	bool failed_quickly = now_ms() - call->sent_ms < op->provider->timeout_ms / 2;
 
-	if (err->kind == ERR_RETRY && call->tries < MAX_TRIES && failed_quickly && !call->delivered_items)
+	if (err->kind == ERR_RETRY && call->tries < MAX_TRIES && failed_quickly &&
+	    !call->delivered_items)
 		op_after(op, jitter_ms((int64_t)FIRST_RETRY_MS << 2 * (call->tries - 1)), attempt);
 	else
 		op_fail_with(op, err);
@@ -111,7 +112,8 @@ static void classify(struct op *op, const struct rest_reply *reply, struct err *
 	err_set(err, err->kind, "%.400s (HTTP %d)", err->text, status);
 }
 
-/* Old controllers redirect to the same path with a slash. Credentials never follow to another host. */
+/* Old controllers redirect to the same path with a slash. Credentials never follow to another host.
+ */
 static bool follow_redirect(struct op *op, const struct http_reply *http)
 {
 	struct rest_request *request = &op->call->request;
@@ -121,9 +123,11 @@ static bool follow_redirect(struct op *op, const struct http_reply *http)
 	struct err ignored;
 
 	if (http->status / 100 != 3 || !place || op->call->tries >= MAX_TRIES ||
-	    !(keeps_method || str_eq(request->method, "GET")) || url_parse(&url, request->url, &ignored) < 0)
+	    !(keeps_method || str_eq(request->method, "GET")) ||
+	    url_parse(&url, request->url, &ignored) < 0)
 		return false;
-	place = op_printf(op, "%.*s%s", *place == '/' ? (int)(url.target - request->url) : 0, request->url, place);
+	place = op_printf(op, "%.*s%s", *place == '/' ? (int)(url.target - request->url) : 0,
+			  request->url, place);
 	if (!url_same_origin(place, request->url))
 		return false;
 	request->url = place;
@@ -149,7 +153,8 @@ static void on_refusal(struct op *op, struct rest_reply reply)
 			attempt(op);
 		else
 			op_fail_with(op, &err);
-	} else if (err.kind == ERR_AUTH && provider->type->renew && !request->anonymous && !call->has_renewed) {
+	} else if (err.kind == ERR_AUTH && provider->type->renew && !request->anonymous &&
+		   !call->has_renewed) {
 		call->has_renewed = true;
 		provider->credentials_until_ms = 0;
 		attempt(op);
@@ -230,7 +235,8 @@ static void transmit(struct op *op)
 	struct err err;
 
 	if (request->body)
-		rest_add_header(&message, "Content-Type", str_or(request->content_type, "application/json"));
+		rest_add_header(&message, "Content-Type",
+				str_or(request->content_type, "application/json"));
 	if (!op->provider->type->speaks_xml)
 		rest_add_header(&message, "Accept", "application/json");
 	rest_add_header(&message, request->header.name, request->header.value);
@@ -239,10 +245,11 @@ static void transmit(struct op *op)
 		return;
 	}
 	if (request->array_key)
-		call->stream = json_stream_new(&(struct json_stream_options){ .array_key = request->array_key,
-									      .max_item_bytes = MAX_ITEM_BYTES,
-									      .on_item = request->on_item,
-									      .user = op });
+		call->stream = json_stream_new(
+			&(struct json_stream_options){ .array_key = request->array_key,
+						       .max_item_bytes = MAX_ITEM_BYTES,
+						       .on_item = request->on_item,
+						       .user = op });
 	call->tries++;
 	call->sent_ms = now_ms();
 	call->http = http_send(&(struct http_request){
@@ -275,7 +282,9 @@ static void on_renewed(void *user, struct op *renewal UNUSED, const struct err *
 			continue;
 		op->call->awaits_credentials = false;
 		if (err)
-			op_fail(op, err->kind == ERR_RETRY || err->kind == ERR_THROTTLED ? err->kind : ERR_AUTH,
+			op_fail(op,
+				err->kind == ERR_RETRY || err->kind == ERR_THROTTLED ? err->kind :
+										       ERR_AUTH,
 				"cannot get credentials: %s", err->text);
 		else
 			op_after(op, 0, transmit);
@@ -304,7 +313,8 @@ static bool answer_from_cache(struct op *op)
 
 		if (!str_eq(entry->url, op->call->request.url))
 			continue;
-		reply.body = parse(op, &arena, buf_text(&entry->body), entry->body.length, &ignored);
+		reply.body =
+			parse(op, &arena, buf_text(&entry->body), entry->body.length, &ignored);
 		op->call->request.then(op, &reply);
 		arena_free(&arena);
 		return true;
@@ -379,4 +389,3 @@ int rest_secret(struct op *op, const char *file, const char *otherwise, const ch
 	*secret = file ? buf_finish(&text, &op->arena) : str_or(otherwise, "");
 	return result;
 }
-

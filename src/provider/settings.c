@@ -36,7 +36,10 @@ int require_host_name(const char *text, struct err *err)
 {
 	for (const char *c = text; *c; c++) {
 		if (!isalnum((unsigned char)*c) && *c != '-')
-			return err_set(err, ERR_CONFIG, "%s becomes part of a host name: use letters, digits and \"-\"", text);
+			return err_set(
+				err, ERR_CONFIG,
+				"%s becomes part of a host name: use letters, digits and \"-\"",
+				text);
 	}
 	return 0;
 }
@@ -50,10 +53,13 @@ int conf_secret(struct conf *conf, const char *text, void *field, struct err *er
 int open_inventory(struct subject *subject, struct err *err)
 {
 	subject->group.style = GROUP_INVENTORY;
-	return subject->has_inventory ? 0 : err_set(err, ERR_CONFIG, "no [machine] section names this group");
+	return subject->has_inventory ?
+		       0 :
+		       err_set(err, ERR_CONFIG, "no [machine] section names this group");
 }
 
-int require_secret(const char *file, const char *otherwise, const char *how_to_give_it, struct err *err)
+int require_secret(const char *file, const char *otherwise, const char *how_to_give_it,
+		   struct err *err)
 {
 	struct buf text = { 0 };
 	int result = file ? file_read_secret(file, &text, err) : 0;

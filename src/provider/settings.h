@@ -13,4 +13,5 @@ int require_host_name(const char *text, struct err *err);
 /* An open_group for a provider that only turns listed machines on and off. */
 int open_inventory(struct subject *subject, struct err *err);
 /* Checks that there is a secret, in the file if one is named. */
-int require_secret(const char *file, const char *otherwise, const char *how_to_give_it, struct err *err);
+int require_secret(const char *file, const char *otherwise, const char *how_to_give_it,
+		   struct err *err);

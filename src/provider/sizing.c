@@ -30,15 +30,19 @@ static int64_t bounded(int64_t figure)
 
 void shape_from_hardware(struct shape *shape, const struct hardware *hardware)
 {
-	static const struct tier millicores[] = { { 1000, 600 }, { 1000, 100 }, { 2000, 50 }, { INT64_MAX, 25 } };
+	static const struct tier millicores[] = {
+		{ 1000, 600 }, { 1000, 100 }, { 2000, 50 }, { INT64_MAX, 25 }
+	};
 	static const struct tier mebibytes[] = {
 		{ 4096, 2500 }, { 4096, 2000 }, { 8192, 1000 }, { 114688, 600 }, { INT64_MAX, 200 },
 	};
 	const int64_t system_and_eviction_mib = 300;
 	bool is_arm = str_after_nocase(hardware->architecture, "arm") != NULL;
-	int64_t memory_mib = less_reserved(bounded(hardware->memory_mib), mebibytes) - system_and_eviction_mib;
+	int64_t memory_mib =
+		less_reserved(bounded(hardware->memory_mib), mebibytes) - system_and_eviction_mib;
 
-	shape_set_resource(shape, "cpu", less_reserved(bounded(hardware->cores) * 1000, millicores));
+	shape_set_resource(shape, "cpu",
+			   less_reserved(bounded(hardware->cores) * 1000, millicores));
 	shape_set_resource(shape, "memory", memory_mib * (int64_t)MIB);
 	/* The kubelet keeps a tenth free, and the file system takes some more. */
 	if (hardware->disk_gib > 0)
@@ -53,7 +57,8 @@ void shape_from_hardware(struct shape *shape, const struct hardware *hardware)
 	shape_set_label(shape, LABEL_ZONE, hardware->zone);
 }
 
-void shape_apply_template_tag(struct shape *shape, const char *kind, const char *name, const char *value)
+void shape_apply_template_tag(struct shape *shape, const char *kind, const char *name,
+			      const char *value)
 {
 	int64_t amount;
 

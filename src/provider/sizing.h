@@ -3,7 +3,7 @@
 
 #include "model/shape.h"
 
-#define SEVERAL_ZONES \
+#define SEVERAL_ZONES                                                                              \
 	"it spans several zones, so a pod that needs one of them will not make it grow; use a group for each"
 
 struct hardware {
@@ -18,4 +18,5 @@ struct hardware {
  */
 void shape_from_hardware(struct shape *shape, const struct hardware *hardware);
 /* One of cluster-autoscaler's node-template tags: `kind` is label, taint or resources. */
-void shape_apply_template_tag(struct shape *shape, const char *kind, const char *name, const char *value);
+void shape_apply_template_tag(struct shape *shape, const char *kind, const char *name,
+			      const char *value);

@@ -25,8 +25,8 @@ int file_read_secret(const char *path, struct buf *out, struct err *err)
 	if (!out->length)
 		return err_set(err, ERR_CONFIG, "%s is empty", path);
 	if (strchr(out->data, '\n'))
-		return err_set(err, ERR_CONFIG, "%s has several lines; it should hold only the secret",
-			       path);
+		return err_set(err, ERR_CONFIG,
+			       "%s has several lines; it should hold only the secret", path);
 	secret_note(out->data);
 	return 0;
 }

@@ -19,9 +19,9 @@ struct catcher {
 	void *user;
 };
 
-static struct timer *timers;		/* soonest first */
-static struct timer *due;		/* taken off `timers`, and about to fire */
-static VEC(struct watcher) watchers;	/* by descriptor */
+static struct timer *timers;	     /* soonest first */
+static struct timer *due;	     /* taken off `timers`, and about to fire */
+static VEC(struct watcher) watchers; /* by descriptor */
 static VEC(struct os_wish) wishes;
 static VEC(struct catcher) catchers;
 static bool stopping;

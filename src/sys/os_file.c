@@ -31,7 +31,8 @@ int file_read(const char *path, size_t max_bytes, struct buf *out, struct err *e
 	if (got < 0)
 		result = fail(err, "read", path);
 	else if (out->length > max_bytes)
-		result = err_set(err, ERR_INVALID, "%s is larger than %zu KiB", path, max_bytes / KIB);
+		result = err_set(err, ERR_INVALID, "%s is larger than %zu KiB", path,
+				 max_bytes / KIB);
 	close(fd);
 	return result;
 }

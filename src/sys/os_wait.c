@@ -54,7 +54,8 @@ bool os_take_signal(int signal_number)
 
 void os_wait(struct os_wish *wishes, size_t count, int64_t timeout_ms)
 {
-	struct timespec timeout = { (time_t)(timeout_ms / 1000), (long)(timeout_ms % 1000) * 1000000 };
+	struct timespec timeout = { (time_t)(timeout_ms / 1000),
+				    (long)(timeout_ms % 1000) * 1000000 };
 	fd_set readable;
 	fd_set writable;
 	sigset_t none;

@@ -1,4 +1,5 @@
-/* Usage: convert yaml|json|xml. Each NUL-ended document on standard input becomes a line of JSON. */
+/* Usage: convert yaml|json|xml. Each NUL-ended document on standard input becomes a line of JSON.
+ */
 #include <stdio.h>
 #include <string.h>
 
@@ -10,7 +11,8 @@
 
 int main(int argc, char **argv)
 {
-	const struct json *(*parse)(struct arena *, const char *, size_t, struct err *) = json_parse;
+	const struct json *(*parse)(struct arena *, const char *, size_t, struct err *) =
+		json_parse;
 	struct buf input = { 0 };
 	struct err err;
 
@@ -21,7 +23,8 @@ int main(int argc, char **argv)
 	for (size_t at = 0; at < input.length; at += strlen(input.data + at) + 1) {
 		struct arena arena = { 0 };
 		struct json_writer w = { 0 };
-		const struct json *value = parse(&arena, input.data + at, strlen(input.data + at), &err);
+		const struct json *value =
+			parse(&arena, input.data + at, strlen(input.data + at), &err);
 
 		jw_object(&w, NULL);
 		if (value)

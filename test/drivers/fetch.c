@@ -44,13 +44,14 @@ int main(int argc, char **argv)
 	if (json_get(options, "dns_port"))
 		dns_configure(json_string(options, "hosts"), json_string(options, "resolv"),
 			      (uint16_t)json_int(options, "dns_port", 0));
-	request.tls = tls_config_new(&(struct tls_options){ .ca_file = json_string(options, "ca"),
-							    .pin = json_string(options, "pin"),
-							    .server_name = json_string(options, "name"),
-							    .client_cert_pem = json_string(options, "cert"),
-							    .client_key_pem = json_string(options, "key"),
-							    .suggest_pin = true },
-				     &err);
+	request.tls = tls_config_new(
+		&(struct tls_options){ .ca_file = json_string(options, "ca"),
+				       .pin = json_string(options, "pin"),
+				       .server_name = json_string(options, "name"),
+				       .client_cert_pem = json_string(options, "cert"),
+				       .client_key_pem = json_string(options, "key"),
+				       .suggest_pin = true },
+		&err);
 	if (!request.tls)
 		on_reply(NULL, NULL, &err);
 	for (int i = 2; i < argc && request.tls; i++) {

@@ -1,4 +1,5 @@
-/* Usage: fit OBJECTS. Prints "NAMESPACE/POD NODE yes|no|unknown REASON" for each unbound pod and node. */
+/* Usage: fit OBJECTS. Prints "NAMESPACE/POD NODE yes|no|unknown REASON" for each unbound pod and
+ * node. */
 #include "fit/fit.h"
 
 #include <stdio.h>
@@ -29,7 +30,8 @@ int main(int argc, char **argv)
 
 			if (fit_pod(&trial, pod, *slot, &why) != fit)
 				return 1;
-			printf("%s/%s %s %s %s\n", pod->namespace, pod->name, (*slot)->name, answers[fit], buf_text(&why));
+			printf("%s/%s %s %s %s\n", pod->namespace, pod->name, (*slot)->name,
+			       answers[fit], buf_text(&why));
 			buf_free(&why);
 		}
 	}

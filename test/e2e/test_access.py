@@ -36,15 +36,32 @@ def plugin(world, status, **more):
     )
     reply = {"name": "REPLY", "value": json.dumps({"kind": "ExecCredential", "status": status})}
     arguments = [str(script), str(world.folder / "runs")]
-    return {"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": sys.executable, "args": arguments, "env": [reply], "provideClusterInfo": True} | more}
+    return {
+        "exec": {
+            "apiVersion": "client.authentication.k8s.io/v1",
+            "command": sys.executable,
+            "args": arguments,
+            "env": [reply],
+            "provideClusterInfo": True,
+        }
+        | more
+    }
 
 
-@pytest.mark.parametrize("style", ["kubeadm", "k3s", "k0s", "microk8s", "aks", "files", "token file", "plugin certificate"])
+@pytest.mark.parametrize(
+    "style",
+    ["kubeadm", "k3s", "k0s", "microk8s", "aks", "files", "token file", "plugin certificate"],
+)
 def test_kubeconfig_styles(world, style):
     plane = world.plane
-    key = {"kubeadm": ("rsa", "pkcs1"), "k3s": ("ec", "sec1"), "aks": ("rsa4096", "pkcs1")}.get(style, ("rsa", "pkcs8"))
+    key = {"kubeadm": ("rsa", "pkcs1"), "k3s": ("ec", "sec1"), "aks": ("rsa4096", "pkcs1")}.get(
+        style, ("rsa", "pkcs8")
+    )
     client = plane.ca.client(BURSTD_USER, key=key[0], key_format=key[1])
-    inline = {"client-certificate-data": encoded(client.cert_pem + plane.ca.cert_pem), "client-key-data": encoded(client.key_pem)}
+    inline = {
+        "client-certificate-data": encoded(client.cert_pem + plane.ca.cert_pem),
+        "client-key-data": encoded(client.key_pem),
+    }
     (world.folder / "token").write_text(plane.tokens["burstd"] + "\n")
     (world.folder / "me.key").write_text(client.key_pem)
     user = {
@@ -52,12 +69,25 @@ def test_kubeconfig_styles(world, style):
         "aks": inline | {"token": plane.tokens["burstd"]},
         "files": {"client-certificate": str(client.cert_file), "client-key": "me.key"},
         "token file": {"tokenFile": "token"},
-        "plugin certificate": plugin(world, {"clientCertificateData": client.cert_pem, "clientKeyData": client.key_pem}),
+        "plugin certificate": plugin(
+            world, {"clientCertificateData": client.cert_pem, "clientKeyData": client.key_pem}
+        ),
     }.get(style, inline)
     server = f"https://localhost:{plane.port}/" if style == "k0s" else plane.url
     config = {
-        "clusters": [{"name": "c", "cluster": {"server": server, "certificate-authority-data": encoded(plane.ca.cert_pem)}}],
-        "contexts": [{"name": "other", "context": {"cluster": "gone"}}, {"name": "me@c", "context": {"cluster": "c", "user": "me"}}],
+        "clusters": [
+            {
+                "name": "c",
+                "cluster": {
+                    "server": server,
+                    "certificate-authority-data": encoded(plane.ca.cert_pem),
+                },
+            }
+        ],
+        "contexts": [
+            {"name": "other", "context": {"cluster": "gone"}},
+            {"name": "me@c", "context": {"cluster": "c", "user": "me"}},
+        ],
         "current-context": "other",
         "preferences": {},
         "users": [{"name": "me", "user": user}],
@@ -69,10 +99,15 @@ def test_kubeconfig_styles(world, style):
 
 def test_plugin_runs_once_until_its_token_expires(world):
     token = {"token": world.plane.tokens["burstd"]}
-    world.kubeconfig = world.plane.kubeconfig(path=world.folder / "config", credentials=plugin(world, token))
+    world.kubeconfig = world.plane.kubeconfig(
+        path=world.folder / "config", credentials=plugin(world, token)
+    )
     check(world)
     assert (world.folder / "runs").read_text() == "ran\n"
-    world.plane.kubeconfig(path=world.kubeconfig, credentials=plugin(world, token | {"expirationTimestamp": "2020-01-01T00:00:00Z"}))
+    world.plane.kubeconfig(
+        path=world.kubeconfig,
+        credentials=plugin(world, token | {"expirationTimestamp": "2020-01-01T00:00:00Z"}),
+    )
     world.start(POOL, watch_timeout="1s")
     wait_for(lambda: (world.folder / "runs").read_text().count("ran") > 3)
 
@@ -85,7 +120,11 @@ def test_rotated_credentials_are_picked_up(world, kind):
         (world.folder / "pair").write_text(client.cert_pem + client.key_pem)
 
     write("nobody")
-    credentials = {"tokenFile": "token"} if kind == "token" else {"client-certificate": "pair", "client-key": "pair"}
+    credentials = (
+        {"tokenFile": "token"}
+        if kind == "token"
+        else {"client-certificate": "pair", "client-key": "pair"}
+    )
     world.kubeconfig = world.plane.kubeconfig(path=world.folder / "config", credentials=credentials)
     world.civo.add_pool("pool")
     world.configure(POOL).start(state="degraded")
@@ -96,15 +135,24 @@ def test_rotated_credentials_are_picked_up(world, kind):
 def test_check_names_each_missing_permission(world):
     world.kubeconfig = world.plane.kubeconfig("nobody")
     output = check(world, status=1)
-    for missing in ("watch pods", "create pods/eviction", "delete nodes", "update leases.coordination.k8s.io in kube-system"):
+    for missing in (
+        "watch pods",
+        "create pods/eviction",
+        "delete nodes",
+        "update leases.coordination.k8s.io in kube-system",
+    ):
         assert f"missing permission: {missing} " in output
 
 
 def test_refusals_name_their_cause(world):
     cases = {
         "not for elsewhere.test": {"cluster": {"tls-server-name": "elsewhere.test"}},
-        "unknown authority": {"cluster": {"certificate-authority": str(CA(world.folder).cert_file)}},
-        "insecure-skip-tls-verify is not supported": {"cluster": {"insecure-skip-tls-verify": True}},
+        "unknown authority": {
+            "cluster": {"certificate-authority": str(CA(world.folder).cert_file)}
+        },
+        "insecure-skip-tls-verify is not supported": {
+            "cluster": {"insecure-skip-tls-verify": True}
+        },
         "does not accept our credentials": {"credentials": {"token": "wrong-token"}},
         "auth-provider": {"credentials": {"auth-provider": {"name": "oidc"}}},
         "cannot run no-such-plugin": {"credentials": {"exec": {"command": "no-such-plugin"}}},
@@ -125,12 +173,22 @@ def test_server_that_needs_tls_1_3_and_the_way_round_it(tmp_path):
     with ControlPlane(tmp_path / "plane", ["--tls-min-version=VersionTLS13"]) as plane:
         world = World(plane, tmp_path)
         port = free_port()
-        command = [tools.find("kubectl"), "proxy", f"--kubeconfig={world.kubeconfig}", f"--port={port}", f"--cache-dir={tmp_path}"]
+        command = [
+            tools.find("kubectl"),
+            "proxy",
+            f"--kubeconfig={world.kubeconfig}",
+            f"--port={port}",
+            f"--cache-dir={tmp_path}",
+        ]
         relay = Process(command, tmp_path / "relay.log")
         try:
             output = check(world, status=1)
             assert "needs TLS 1.3" in output and "kubectl proxy" in output
-            world.kubeconfig = plane.kubeconfig(path=tmp_path / "plain", cluster={"server": f"http://127.0.0.1:{port}"}, credentials={"token": ""})
+            world.kubeconfig = plane.kubeconfig(
+                path=tmp_path / "plain",
+                cluster={"server": f"http://127.0.0.1:{port}"},
+                credentials={"token": ""},
+            )
             world.start(POOL)
             world.submit("pod")
             world.wait_running(1)

@@ -34,11 +34,18 @@ def test_sold_out_azure_falls_to_aws_while_civo_hangs(world, arm, aws):
         [group dear]\nprovider = aws\nmax = 3\npriority = 20\npool = {aws.add_group()}
         [group civo]\nprovider = civo\nmax = 3\npriority = 10
     """
-    world.start(arm.section(folder) + aws.section(folder) + groups, provider="refresh-interval = 1s", **QUICK_REMOVAL)
+    world.start(
+        arm.section(folder) + aws.section(folder) + groups,
+        provider="refresh-interval = 1s",
+        **QUICK_REMOVAL,
+    )
     world.civo.fault(hang=True, times=None).wait()
     world.submit("pod", "3", 2)
     assert all(node.startswith("ip-") for node in world.wait_running(2).values())
-    assert "ZonalAllocationFailed" in wait_for(lambda: world.burstd.group("cheap").get("backoff"))["error"]
+    assert (
+        "ZonalAllocationFailed"
+        in wait_for(lambda: world.burstd.group("cheap").get("backoff"))["error"]
+    )
     world.kube.delete("pods")
     world.wait_nodes()
     wait_for(lambda: arm.pools["cheap"].count == 0)
@@ -47,16 +54,28 @@ def test_sold_out_azure_falls_to_aws_while_civo_hangs(world, arm, aws):
 
 def test_azure_discovery_and_template_tags(world, arm):
     prefix = "k8s.io_cluster-autoscaler_node-template_"
-    tags = {"scaled": "yes", "min": "0", "max": "2", prefix + "label_example.com_my~2key": "v", prefix + "taint_gpu": "only:NoSchedule"}
+    tags = {
+        "scaled": "yes",
+        "min": "0",
+        "max": "2",
+        prefix + "label_example.com_my~2key": "v",
+        prefix + "taint_gpu": "only:NoSchedule",
+    }
     arm.pools |= {name: azure.Pool("Uniform", tags={"max": "9"}) for name in "abc"}
     arm.pools["gpu"] = azure.Pool("Uniform", "Standard_NC4as_T4_v3", tags=tags)
-    world.configure_alone(arm.section(world.burstd.folder) + "node-group-auto-discovery = label:scaled=yes").start()
+    world.configure_alone(
+        arm.section(world.burstd.folder) + "node-group-auto-discovery = label:scaled=yes"
+    ).start()
     selector = {"example.com/my_key": "v", ZONE: "westeurope-2"}
     world.submit("intolerant", requests={GPU: 1}, nodeSelector=selector)
     world.wait_verdict("intolerant", "does not tolerate gpu=only:NoSchedule")
-    world.submit("train", requests={GPU: 1}, nodeSelector=selector, tolerations=[{"operator": "Exists"}])
+    world.submit(
+        "train", requests={GPU: 1}, nodeSelector=selector, tolerations=[{"operator": "Exists"}]
+    )
     wait_for(lambda: arm.pools["gpu"].count == 1)
-    assert [(group["name"], group["max"]) for group in world.burstd.status()["groups"]] == [("gpu", 2)]
+    assert [(group["name"], group["max"]) for group in world.burstd.status()["groups"]] == [
+        ("gpu", 2)
+    ]
 
 
 def test_aks_gpu_pool_is_made_on_demand(world, arm):
@@ -100,7 +119,9 @@ def test_half_made_vm_is_cleaned_up_after_a_crash(world, arm):
 
 def test_deallocated_vm_is_started_again(world, arm):
     arm.add_template("pool")
-    text = arm.section(world.burstd.folder, vmType="standard") + PLAIN + "scale-down-mode = deallocate"
+    text = (
+        arm.section(world.burstd.folder, vmType="standard") + PLAIN + "scale-down-mode = deallocate"
+    )
     world.configure_alone(text, **QUICK_REMOVAL).start()
     for _ in range(2):
         world.submit("pod")
@@ -110,7 +131,9 @@ def test_deallocated_vm_is_started_again(world, arm):
     assert len(arm.created) == 1 and "template" in arm.vms
 
 
-@pytest.mark.parametrize("way", ["environment", "workload identity", "managed identity", "wrong secret"])
+@pytest.mark.parametrize(
+    "way", ["environment", "workload identity", "managed identity", "wrong secret"]
+)
 def test_azure_logins(world, arm, way):
     folder = world.burstd.folder
     arm.pools["pool"] = azure.Pool("Uniform")
@@ -121,48 +144,88 @@ def test_azure_logins(world, arm, way):
         "managed identity": {"ARM_USE_MANAGED_IDENTITY_EXTENSION": "true"},
         "wrong secret": {"ARM_CLIENT_SECRET": "wrong-secret"},
     }[way]
-    world.configure_alone(arm.section(folder, aadClientSecret="", cloud="AzureChinaCloud") + "[group pool]\nmax = 1")
+    world.configure_alone(
+        arm.section(folder, aadClientSecret="", cloud="AzureChinaCloud") + "[group pool]\nmax = 1"
+    )
     is_wrong = way == "wrong secret"
-    assert ("AADSTS7000215" if is_wrong else "all is well") in world.burstd.command("check", status=int(is_wrong))
+    assert ("AADSTS7000215" if is_wrong else "all is well") in world.burstd.command(
+        "check", status=int(is_wrong)
+    )
     assert bool(arm.seen("GET", "/metadata")) == (way == "managed identity")
-    assert all("chinacloudapi" in request.target + request.body.decode() for request in arm.seen("*", "/token"))
+    assert all(
+        "chinacloudapi" in request.target + request.body.decode()
+        for request in arm.seen("*", "/token")
+    )
 
 
-@pytest.mark.parametrize("way", ["environment", "web-identity", "container", "instance", "wrong secret"])
+@pytest.mark.parametrize(
+    "way", ["environment", "web-identity", "container", "instance", "wrong secret"]
+)
 def test_aws_credentials(world, aws, moto, way):
     folder, key = world.burstd.folder, moto.key
     (folder / "token").write_text("web-identity-token")
-    world.burstd.env = {"AWS_CONTAINER_CREDENTIALS_FULL_URI": aws.url + "/v1/credentials", "AWS_CONTAINER_AUTHORIZATION_TOKEN": "container-token"}
+    world.burstd.env = {
+        "AWS_CONTAINER_CREDENTIALS_FULL_URI": aws.url + "/v1/credentials",
+        "AWS_CONTAINER_AUTHORIZATION_TOKEN": "container-token",
+    }
     lines = f"credentials = {way}\nmetadata-url = {aws.url}"
     if way == "web-identity":
         # moto would demand a signature even of this call, so the front answers it.
-        fields = "".join(f"<{name}>{key[name]}</{name}>" for name in ("AccessKeyId", "SecretAccessKey"))
+        fields = "".join(
+            f"<{name}>{key[name]}</{name}>" for name in ("AccessKeyId", "SecretAccessKey")
+        )
         body = f"<Response><AResult><Credentials>{fields}<Expiration>2099-01-01T00:00:00Z</Expiration></Credentials></AResult></Response>"
-        assumed = aws.fault("POST", lambda request: request.form.get("WebIdentityToken") == "web-identity-token", status=200, body=body)
+        assumed = aws.fault(
+            "POST",
+            lambda request: request.form.get("WebIdentityToken") == "web-identity-token",
+            status=200,
+            body=body,
+        )
         lines = "role-arn = arn:aws:iam::1:role/r\nweb-identity-token-file = token"
     elif way in ("environment", "wrong secret"):
-        world.burstd.env |= {"AWS_ACCESS_KEY_ID": key["AccessKeyId"], "AWS_SECRET_ACCESS_KEY": key["SecretAccessKey"] if way == "environment" else "wrong-secret"}
+        world.burstd.env |= {
+            "AWS_ACCESS_KEY_ID": key["AccessKeyId"],
+            "AWS_SECRET_ACCESS_KEY": key["SecretAccessKey"]
+            if way == "environment"
+            else "wrong-secret",
+        }
         lines = ""
     world.configure_alone(aws.section(folder, lines) + f"[group {aws.add_group()}]\nmax = 1")
     is_wrong = way == "wrong secret"
-    assert ("SignatureDoesNotMatch" if is_wrong else "all is well") in world.burstd.command("check", status=int(is_wrong))
+    assert ("SignatureDoesNotMatch" if is_wrong else "all is well") in world.burstd.command(
+        "check", status=int(is_wrong)
+    )
     assert bool(aws.seen("GET")) == (way in ("container", "instance"))
     assert way != "web-identity" or assumed.hits == 1
 
 
 def test_aws_discovery_and_mixed_types(world, aws):
-    template = {"LaunchTemplateSpecification": {"LaunchTemplateName": "nodes", "Version": "1"}, "Overrides": [{"InstanceType": "g4dn.12xlarge"}, {"InstanceType": "g4dn.2xlarge"}]}
-    tags = {"k8s.io/cluster-autoscaler/enabled": "true", f"cluster-{aws.port}": "", "k8s.io/cluster-autoscaler/node-template/resources/example.com/fpga": "2"}
+    template = {
+        "LaunchTemplateSpecification": {"LaunchTemplateName": "with-disk", "Version": "1"},
+        "Overrides": [{"InstanceType": "g4dn.12xlarge"}, {"InstanceType": "g4dn.2xlarge"}],
+    }
+    tags = {
+        "k8s.io/cluster-autoscaler/enabled": "true",
+        f"cluster-{aws.port}": "",
+        "k8s.io/cluster-autoscaler/node-template/resources/example.com/fpga": "2",
+    }
     aws.add_group()
     name = aws.add_group(tags, MixedInstancesPolicy={"LaunchTemplate": template})
-    discovery = f"node-group-auto-discovery = asg:tag=k8s.io/cluster-autoscaler/enabled,cluster-{aws.port}"
+    discovery = (
+        f"node-group-auto-discovery = asg:tag=k8s.io/cluster-autoscaler/enabled,cluster-{aws.port}"
+    )
     output = world.configure_alone(aws.section(world.burstd.folder) + discovery).command("check")
     assert f"group {name}: 0 of at most 9 machines; a new one offers 7910m cpu" in output
-    assert "1 nvidia.com/gpu, 2 example.com/fpga" in output and output.count(" group asg-") == 1
+    assert (
+        "85Gi ephemeral-storage, 1 nvidia.com/gpu, 2 example.com/fpga" in output
+        and output.count(" group asg-") == 1
+    )
 
 
 def test_aws_protects_working_nodes_before_taking_an_order_back(world, aws):
-    world.configure_alone(aws.section(world.burstd.folder) + f"[group {aws.add_group()}]\nmax = 3").start()
+    world.configure_alone(
+        aws.section(world.burstd.folder) + f"[group {aws.add_group()}]\nmax = 3"
+    ).start()
     world.submit("first", "3")
     world.wait_running(1)
     aws.failure = "We currently do not have sufficient m5.xlarge capacity"
@@ -176,7 +239,10 @@ def test_aws_protects_working_nodes_before_taking_an_order_back(world, aws):
 def test_hetzner_server_that_fails_late_is_deleted(world):
     api = world.provider(Hetzner(world.plane.ca, world.kubelets))
     api.late_failure = "resource_unavailable"
-    groups = "".join(f"[group {kind}]\nmax = 1\nserver-type = {kind}\nimage = debian-12\nlocation = fsn1\n" for kind in ("cx32", "cax21"))
+    groups = "".join(
+        f"[group {kind}]\nmax = 1\nserver-type = {kind}\nimage = debian-12\nlocation = fsn1\n"
+        for kind in ("cx32", "cax21")
+    )
     world.configure_alone(api.section(world.burstd.folder) + groups).start()
     holds(lambda: len(api.seen("GET", "/servers")) == 1)
     world.submit("pod", nodeSelector={"kubernetes.io/arch": "arm64"})

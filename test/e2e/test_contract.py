@@ -42,14 +42,33 @@ def setting(target, name, value, word):
 def civo(world, request):
     pool = world.civo.add_pool("pool")
     refuse = setting(pool, "refusal", "quota_limit_reached", "quota")
-    return Subject(world.civo, world.civo.section(world.burstd.folder), GROUP, ("PUT", ""), ("DELETE", ""), ("GET", "/clusters/"), refuse)
+    return Subject(
+        world.civo,
+        world.civo.section(world.burstd.folder),
+        GROUP,
+        ("PUT", ""),
+        ("DELETE", ""),
+        ("GET", "/clusters/"),
+        refuse,
+    )
 
 
 def hetzner(world, request):
     api = world.provider(Hetzner(world.plane.ca, world.kubelets))
-    group = GROUP + "server-type = cx32\nimage = debian-12\nlocation = fsn1\nuser-data-file = join.yaml\nnetworks = 1"
+    group = (
+        GROUP
+        + "server-type = cx32\nimage = debian-12\nlocation = fsn1\nuser-data-file = join.yaml\nnetworks = 1"
+    )
     refuse = setting(api, "refusal", "resource_limit_exceeded", "resource_limit")
-    return Subject(api, api.section(world.burstd.folder), group, ("POST", ""), ("DELETE", ""), ("GET", "/servers"), refuse)
+    return Subject(
+        api,
+        api.section(world.burstd.folder),
+        group,
+        ("POST", ""),
+        ("DELETE", ""),
+        ("GET", "/servers"),
+        refuse,
+    )
 
 
 def on_azure(kind, more, add, remove, look):
@@ -60,15 +79,30 @@ def on_azure(kind, more, add, remove, look):
         else:
             api.add_template("pool")
         refuse = setting(api, "refusal", azure.NO_QUOTA, "Cores quota")
-        return Subject(api, api.section(world.burstd.folder), GROUP + more, add, remove, ("GET", look), refuse)
+        return Subject(
+            api, api.section(world.burstd.folder), GROUP + more, add, remove, ("GET", look), refuse
+        )
 
     return make
 
 
 def aws(world, request):
     api = world.provider(Aws(request.getfixturevalue("moto"), world.plane.ca, world.kubelets))
-    calls = [("POST", action(name)) for name in ("SetDesiredCapacity", "TerminateInstanceInAutoScalingGroup", "DescribeAutoScalingGroups")]
-    return Subject(api, api.section(world.burstd.folder), f"{GROUP}pool = {api.add_group()}", *calls, setting(api, "failure", "VcpuLimitExceeded", "VcpuLimit"))
+    calls = [
+        ("POST", action(name))
+        for name in (
+            "SetDesiredCapacity",
+            "TerminateInstanceInAutoScalingGroup",
+            "DescribeAutoScalingGroups",
+        )
+    ]
+    return Subject(
+        api,
+        api.section(world.burstd.folder),
+        f"{GROUP}pool = {api.add_group()}",
+        *calls,
+        setting(api, "failure", "VcpuLimitExceeded", "VcpuLimit"),
+    )
 
 
 def redfish(world, request):
@@ -79,24 +113,51 @@ def redfish(world, request):
         api.fault("POST", status=400, times=None, body=api.error_body(400, "Base.1.0.PowerBudget"))
         return "PowerBudget"
 
-    calls = [("POST", lambda call, kind=kind: call.json["ResetType"] == kind) for kind in ("On", "GracefulShutdown")]
+    calls = [
+        ("POST", lambda call, kind=kind: call.json["ResetType"] == kind)
+        for kind in ("On", "GracefulShutdown")
+    ]
     started = lambda: sum(len(server.started_at) for server in servers)  # noqa: E731
-    return Subject(api, api.section(world.burstd.folder, "pool"), GROUP + "resources = cpu=4", *calls, ("GET", "/Systems/"), refuse, started)
+    return Subject(
+        api,
+        api.section(world.burstd.folder, "pool"),
+        GROUP + "resources = cpu=4",
+        *calls,
+        ("GET", "/Systems/"),
+        refuse,
+        started,
+    )
 
 
 def program(world, request):
     api = world.provider(ProgramCloud(world.kubelets))
     calls = [("POST", f"/{name}/") for name in ("add", "remove", "list")]
-    return Subject(api, api.section(world.burstd.folder), GROUP + "resources = cpu=4", *calls, setting(api, "refusal", "over quota", "over quota"))
+    return Subject(
+        api,
+        api.section(world.burstd.folder),
+        GROUP + "resources = cpu=4",
+        *calls,
+        setting(api, "refusal", "over quota", "over quota"),
+    )
 
 
 SUBJECTS = {
     "civo": civo,
     "hetzner": hetzner,
     "azure-uniform": on_azure("Uniform", "", ("PATCH", ""), ("POST", "/delete"), "ScaleSets/pool"),
-    "azure-flexible": on_azure("Flexible", "", ("PATCH", ""), ("POST", "/delete"), "/virtualMachines\\?"),
-    "azure-aks": on_azure("aks", "vm-type = aks", ("PUT", ""), ("POST", "/deleteMachines"), "/machines"),
-    "azure-standard": on_azure(None, "vm-type = standard\ntemplate-vm = template\njoin-script = join.sh", ("PUT", "/virtualMachines/"), ("DELETE", "/virtualMachines/"), "/virtualMachines\\?"),
+    "azure-flexible": on_azure(
+        "Flexible", "", ("PATCH", ""), ("POST", "/delete"), "/virtualMachines\\?"
+    ),
+    "azure-aks": on_azure(
+        "aks", "vm-type = aks", ("PUT", ""), ("POST", "/deleteMachines"), "/machines"
+    ),
+    "azure-standard": on_azure(
+        None,
+        "vm-type = standard\ntemplate-vm = template\njoin-script = join.sh",
+        ("PUT", "/virtualMachines/"),
+        ("DELETE", "/virtualMachines/"),
+        "/virtualMachines\\?",
+    ),
     "aws": aws,
     "redfish": redfish,
     "exec": program,

@@ -33,10 +33,18 @@ def test_refusal_falls_back_and_backoff_survives_a_crash(world, spot, code):
 
 def test_backoff_doubles_up_to_its_limit(world, spot):
     spot.refusal = "out_of_capacity"
-    world.start("[group spot]\nmax = 1", initial_node_group_backoff_duration="500ms", max_node_group_backoff_duration="2s")
+    world.start(
+        "[group spot]\nmax = 1",
+        initial_node_group_backoff_duration="500ms",
+        max_node_group_backoff_duration="2s",
+    )
     world.submit("pod")
     world.burstd.wait_log("backing off for 2s", 2)
-    assert world.burstd.log.count("backing off for 500ms") == world.burstd.log.count("backing off for 1s") == 1
+    assert (
+        world.burstd.log.count("backing off for 500ms")
+        == world.burstd.log.count("backing off for 1s")
+        == 1
+    )
 
 
 def test_machine_that_never_joins_is_deleted_and_replaced(world, spot):
@@ -70,7 +78,10 @@ def test_half_filled_order_keeps_its_good_node(world, spot):
     assert world.civo.orders("spot") == [1, 2]
 
 
-@pytest.mark.parametrize("fault", [{"lose_reply": True}, {"drop": True}, {"status": 502, "act": True}, {"malformed": True}])
+@pytest.mark.parametrize(
+    "fault",
+    [{"lose_reply": True}, {"drop": True}, {"status": 502, "act": True}, {"malformed": True}],
+)
 def test_lost_reply_is_looked_into_before_anything_else(world, spot, fault):
     world.start(GROUPS)
     world.civo.fault("PUT", "/pools/spot", **fault)
@@ -83,7 +94,10 @@ def test_lost_reply_is_looked_into_before_anything_else(world, spot, fault):
 def test_hanging_provider_holds_up_no_other(world, spot):
     stuck = world.provider(Civo(world.plane.ca))
     stuck.fault(hang=True, times=None)
-    groups = stuck.section(world.burstd.folder, "stuck") + "[group a]\nprovider = stuck\nmax = 5\npriority = 99\n"
+    groups = (
+        stuck.section(world.burstd.folder, "stuck")
+        + "[group a]\nprovider = stuck\nmax = 5\npriority = 99\n"
+    )
     world.configure(groups + "[group steady]\nprovider = civo\nmax = 5").start(state=None)
     world.submit("pod")
     assert world.wait_running(1) == {"pod": "steady-1"}
@@ -117,7 +131,13 @@ def test_priority_file_follows_a_volume_and_keeps_the_last_good_list(world, spot
 
 def test_priorities_and_status_as_config_maps(world, spot):
     metadata = {"name": "cluster-autoscaler-priority-expander", "namespace": "kube-system"}
-    world.kube.create({"kind": "ConfigMap", "metadata": metadata, "data": {"priorities": "9: [spot]\n5: [steady]"}})
+    world.kube.create(
+        {
+            "kind": "ConfigMap",
+            "metadata": metadata,
+            "data": {"priorities": "9: [spot]\n5: [steady]"},
+        }
+    )
     spot.refusal = "quota_limit_reached"
     world.start(
         UNRANKED,
@@ -129,7 +149,9 @@ def test_priorities_and_status_as_config_maps(world, spot):
 
     def groups():
         found = world.kube.get("configmaps", "cluster-autoscaler-status", "kube-system")
-        return {group["name"]: group for group in yaml.safe_load(found["data"]["status"])["nodeGroups"]}
+        return {
+            group["name"]: group for group in yaml.safe_load(found["data"]["status"])["nodeGroups"]
+        }
 
     wait_for(lambda: groups()["steady"]["health"]["nodeCounts"]["registered"]["ready"] == 1)
     assert groups()["spot"]["scaleUp"]["status"] == "Backoff"

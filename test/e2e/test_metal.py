@@ -25,7 +25,10 @@ def start_rack(world, count, more="", provider="", vendor="idrac", **settings):
     servers = [Server(f"m{i}", world.kubelets) for i in range(1, count + 1)]
     rack = world.provider(Redfish(servers, vendor, ca=world.plane.ca))
     world.civo.add_pool("cloud")
-    world.configure(rack.section(world.burstd.folder, more=provider) + CLOUD + METAL + more, **QUICK_REMOVAL | settings)
+    world.configure(
+        rack.section(world.burstd.folder, more=provider) + CLOUD + METAL + more,
+        **QUICK_REMOVAL | settings,
+    )
     return rack, servers
 
 
@@ -33,7 +36,10 @@ def wait_asleep(world, count):
     wait_for(lambda: world.burstd.group("metal")["counts"]["asleep"] == count)
 
 
-@pytest.mark.parametrize("vendor, gently", [("idrac", "GracefulShutdown"), ("ilo", "PushPowerButton"), ("supermicro", "GracefulShutdown")])
+@pytest.mark.parametrize(
+    "vendor, gently",
+    [("idrac", "GracefulShutdown"), ("ilo", "PushPowerButton"), ("supermicro", "GracefulShutdown")],
+)
 def test_wake_sleep_and_wake_again_without_a_node(world, vendor, gently):
     rack, _ = start_rack(world, 1, vendor=vendor)
     world.burstd.start()
@@ -81,11 +87,15 @@ def test_power_is_cut_only_if_configured(world, force):
     else:
         world.burstd.wait_log("keeping m1: it did not shut down")
         world.wait_untainted("m1")
-    assert [kind for _, kind in rack.resets] == ["GracefulShutdown"] + ["ForceOff"] * (force == "on")
+    assert [kind for _, kind in rack.resets] == ["GracefulShutdown"] + ["ForceOff"] * (
+        force == "on"
+    )
 
 
 def test_machine_turned_on_by_hand_rejoins(world):
-    _, (server,) = start_rack(world, 1, provider="refresh-interval = 300ms", scale_down_unneeded_time="1h")
+    _, (server,) = start_rack(
+        world, 1, provider="refresh-interval = 300ms", scale_down_unneeded_time="1h"
+    )
     world.kube.create(objects.node("m1", ready=False))
     world.burstd.start()
     wait_for(lambda: "burstd.io/asleep" in world.kube.taints("m1"))
@@ -111,12 +121,16 @@ def test_check_prints_the_pin_to_paste(world):
     text = rack.section(world.burstd.folder) + f"ca-file = {world.plane.ca.cert_file}\n" + METAL
     pin = re.search(r"pin = \S+", world.configure_alone(text).command("check", status=1))[0]
     assert not rack.requests
-    assert "machine m1: off" in world.configure_alone(text.replace("system = m1", pin)).command("check")
+    assert "machine m1: off" in world.configure_alone(text.replace("system = m1", pin)).command(
+        "check"
+    )
 
 
 @pytest.mark.parametrize("rack_works", [True, False])
 def test_work_moves_back_only_to_a_usable_machine(world, rack_works):
-    _, (server,) = start_rack(world, 1, "max-node-provision-time = 3s", move_back="on", move_back_delay="1s")
+    _, (server,) = start_rack(
+        world, 1, "max-node-provision-time = 3s", move_back="on", move_back_delay="1s"
+    )
     server.boots = rack_works
     with world.civo.lock:
         world.civo.resize("cloud", 1)
@@ -162,7 +176,12 @@ def cycle(world, provider, machine, is_on):
 def test_ipmi_suite_17(world, drop_every):
     server = Server("m1")
     controller = world.provider(Controller(server, drop_every))
-    cycle(world, "type = ipmi\n" + login(world.burstd.folder), f"address = 127.0.0.1:{controller.port}", lambda: server.on)
+    cycle(
+        world,
+        "type = ipmi\n" + login(world.burstd.folder),
+        f"address = 127.0.0.1:{controller.port}",
+        lambda: server.on,
+    )
     if not drop_every:
         wait_for(lambda: not controller.sessions)
         (world.burstd.folder / "bmc.password").write_text("mistaken")
@@ -192,26 +211,71 @@ def test_ipmi_suite_3_on_ipmi_sim(world, need):
         chassis_control "{folder}/chassis"
         user 2 true "{USERNAME}" "{PASSWORD}" admin 10 md5
     """)
-    (folder / "emulate").write_text("mc_setbmc 0x20\nmc_add 0x20 0 no-device-sdrs 0x23 9 8 0x9f 0x1291 0xf02 persist_sdr\nmc_enable 0x20\n")
-    simulator = Process([need("ipmi_sim", "openipmi"), "-n", "-c", folder / "lan.conf", "-f", folder / "emulate", "-s", folder], folder / "sim.log")
+    (folder / "emulate").write_text(
+        "mc_setbmc 0x20\nmc_add 0x20 0 no-device-sdrs 0x23 9 8 0x9f 0x1291 0xf02 persist_sdr\nmc_enable 0x20\n"
+    )
+    simulator = Process(
+        [
+            need("ipmi_sim", "openipmi"),
+            "-n",
+            "-c",
+            folder / "lan.conf",
+            "-f",
+            folder / "emulate",
+            "-s",
+            folder,
+        ],
+        folder / "sim.log",
+    )
     world.stack.callback(simulator.stop)
-    cycle(world, "type = ipmi\n" + login(world.burstd.folder), f"address = 127.0.0.1:{port}", lambda: power.read_text() == "1\n")
+    cycle(
+        world,
+        "type = ipmi\n" + login(world.burstd.folder),
+        f"address = 127.0.0.1:{port}",
+        lambda: power.read_text() == "1\n",
+    )
 
 
 def test_redfish_on_sushy(world):
     folder, port = world.folder, free_port()
-    system = {"uuid": "27946b59-9e44-4fa7-8e91-f3527a1ef094", "name": "m1", "power_state": "Off", "nics": []}
-    (folder / "sushy.conf").write_text(f"SUSHY_EMULATOR_FAKE_SYSTEMS = [{system!r}]\nSUSHY_EMULATOR_STATE_DIR = {str(folder)!r}\n")
-    command = [sys.executable, "-m", "sushy_tools.emulator.main", "--fake", "-i", "127.0.0.1", "-p", port, "--config", folder / "sushy.conf"]
+    system = {
+        "uuid": "27946b59-9e44-4fa7-8e91-f3527a1ef094",
+        "name": "m1",
+        "power_state": "Off",
+        "nics": [],
+    }
+    (folder / "sushy.conf").write_text(
+        f"SUSHY_EMULATOR_FAKE_SYSTEMS = [{system!r}]\nSUSHY_EMULATOR_STATE_DIR = {str(folder)!r}\n"
+    )
+    command = [
+        sys.executable,
+        "-m",
+        "sushy_tools.emulator.main",
+        "--fake",
+        "-i",
+        "127.0.0.1",
+        "-p",
+        port,
+        "--config",
+        folder / "sushy.conf",
+    ]
     emulator = Process(command, folder / "sushy.log")
     world.stack.callback(emulator.stop)
 
     def power():
-        with contextlib.suppress(OSError), urlopen(f"http://127.0.0.1:{port}/redfish/v1/Systems/{system['uuid']}") as reply:
+        with (
+            contextlib.suppress(OSError),
+            urlopen(f"http://127.0.0.1:{port}/redfish/v1/Systems/{system['uuid']}") as reply,
+        ):
             return json.load(reply)["PowerState"]
 
     wait_for(lambda: emulator.require_running() and power())
-    cycle(world, "type = redfish\n" + login(world.burstd.folder), f"address = http://127.0.0.1:{port}", lambda: power() == "On")
+    cycle(
+        world,
+        "type = redfish\n" + login(world.burstd.folder),
+        f"address = http://127.0.0.1:{port}",
+        lambda: power() == "On",
+    )
 
 
 def test_wake_on_lan(world):
@@ -244,10 +308,22 @@ def test_exec_example(world):
     """)
     virsh.chmod(0o755)
     world.burstd.env["PATH"] = f"{world.folder}:/usr/bin:/bin"
-    cycle(world, f"type = exec\ncommand = {ROOT}/conf/exec-libvirt", "", lambda: state.read_text() == "running\n")
+    cycle(
+        world,
+        f"type = exec\ncommand = {ROOT}/conf/exec-libvirt",
+        "",
+        lambda: state.read_text() == "running\n",
+    )
 
 
-@pytest.mark.parametrize("command, said", [("sh -c 'sleep 99'", "did not finish within 1s"), ("yes", "printed more than"), ("no-such", "cannot run no-such")])
+@pytest.mark.parametrize(
+    "command, said",
+    [
+        ("sh -c 'sleep 99'", "did not finish within 1s"),
+        ("yes", "printed more than"),
+        ("no-such", "cannot run no-such"),
+    ],
+)
 def test_exec_limits(world, command, said):
     text = f"[provider exec]\ncommand = {command}\ntimeout = {'1s' if 'sleep' in command else '30s'}\n[group g]\nmax = 1\nresources = cpu=1"
     assert said in world.configure_alone(text).command("check", status=1)

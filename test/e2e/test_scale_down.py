@@ -47,7 +47,9 @@ def test_min_and_scale_down_off_keep_nodes(world):
     world.start(POOL + "min = 2\n[group other]\nmax = 1\nscale-down = off", **QUICK_REMOVAL)
     wait_for(lambda: len(world.civo.deleted) == 1 and len(world.kube.names("nodes")) == 3)
     holds(lambda: len(world.civo.deleted) == 1, seconds=2)
-    assert "at its min of 2" in world.burstd.command("why", "node/" + world.civo.machines("pool")[0])
+    assert "at its min of 2" in world.burstd.command(
+        "why", "node/" + world.civo.machines("pool")[0]
+    )
     assert "scale-down is off" in world.burstd.command("why", "node/other-4")
 
 
@@ -60,7 +62,9 @@ def test_underused_node_is_drained_within_its_budget(world):
     world.start(POOL, max_pod_eviction_time="10s", **QUICK_REMOVAL)
 
     def is_done():
-        assert any(name.startswith("web") for name in world.kube.running()), "both replicas were down"
+        assert any(name.startswith("web") for name in world.kube.running()), (
+            "both replicas were down"
+        )
         return world.civo.deleted
 
     wait_for(is_done)
@@ -84,11 +88,17 @@ def test_drain_that_cannot_evict_is_undone_and_another_node_goes(world):
 
 def test_operators_cordon_and_taint_outlast_a_failed_drain(world):
     fill_one_node(world)
-    world.kube.patch("nodes", "pool-1", {"spec": {"unschedulable": True, "taints": [objects.taint("mine:NoSchedule")]}})
+    world.kube.patch(
+        "nodes",
+        "pool-1",
+        {"spec": {"unschedulable": True, "taints": [objects.taint("mine:NoSchedule")]}},
+    )
     world.proxy().fault("POST", "/eviction", status=500, times=None)
     world.start(POOL, max_pod_eviction_time="1s", **QUICK_REMOVAL)
     world.burstd.wait_log("keeping pool-1")
-    wait_for(lambda: sorted(world.kube.taints("pool-1")) == ["mine", "node.kubernetes.io/unschedulable"])
+    wait_for(
+        lambda: sorted(world.kube.taints("pool-1")) == ["mine", "node.kubernetes.io/unschedulable"]
+    )
     assert world.kube.get("nodes", "pool-1")["spec"]["unschedulable"]
 
 
@@ -98,7 +108,9 @@ def test_pod_that_lands_unseen_as_the_taint_is_written_saves_its_node(world):
 
     def land(request):
         proxy.flowing.clear()
-        world.submit("precious", nodeName="pool-1", annotations={AUTOSCALER + "safe-to-evict": "false"})
+        world.submit(
+            "precious", nodeName="pool-1", annotations={AUTOSCALER + "safe-to-evict": "false"}
+        )
 
     proxy.fault("PATCH", "/nodes/pool-1", before=land)
     world.start(POOL, **QUICK_REMOVAL)
@@ -108,7 +120,9 @@ def test_pod_that_lands_unseen_as_the_taint_is_written_saves_its_node(world):
     assert not world.civo.deleted
 
 
-@pytest.mark.parametrize("fault", [{"status": 429}, {"cut_body": True}, {"malformed": True}, {"status": 200, "body": {}}])
+@pytest.mark.parametrize(
+    "fault", [{"status": 429}, {"cut_body": True}, {"malformed": True}, {"status": 200, "body": {}}]
+)
 def test_nothing_is_removed_without_a_whole_list_of_pods(world, fault):
     world.civo.add_pool("pool", count=2)
     proxy = world.proxy()
@@ -143,7 +157,9 @@ def test_provider_errors_are_not_an_empty_pool(world):
 def test_new_demand_calls_a_removal_off_even_at_max(world):
     world.civo.add_pool("pool", count=1)
     world.start("[group pool]\nmax = 1", **QUICK_REMOVAL | {"node_delete_delay_after_taint": "1h"})
-    wait_for(lambda: {REMOVING, "ToBeDeletedByClusterAutoscaler"} <= set(world.kube.taints("pool-1")))
+    wait_for(
+        lambda: {REMOVING, "ToBeDeletedByClusterAutoscaler"} <= set(world.kube.taints("pool-1"))
+    )
     world.submit("pod", "3")
     assert world.wait_running(1) == {"pod": "pool-1"}
     assert not world.civo.seen("PUT") + world.civo.seen("DELETE")
@@ -153,7 +169,9 @@ def test_busy_group_does_not_hold_up_another(world):
     world.civo.add_pool("pool", labels={"kind": "cpu"})
     world.civo.add_pool("idle", count=1)
     world.submit("pod", "3", nodeSelector={"kind": "cpu"})
-    world.start(POOL + "[group idle]\nmax = 1", **QUICK_REMOVAL | {"scale_down_delay_after_add": "1h"})
+    world.start(
+        POOL + "[group idle]\nmax = 1", **QUICK_REMOVAL | {"scale_down_delay_after_add": "1h"}
+    )
     world.wait_nodes("pool-2")
     world.wait_running(1)
     world.kube.delete("pods")

@@ -31,7 +31,9 @@ def test_pod_that_fits_nowhere_is_told_why_once(world):
     reason = "needs 4 nvidia.com/gpu, a node has 1"
     assert reason in wait_for(lambda: world.kube.events("big", "NotTriggerScaleUp"))[0]
     assert f"pool:  {reason}" in world.burstd.command("why", "default/big")
-    assert json.loads(world.burstd.command("why", "--json", "default/big"))["groups"] == {"pool": reason}
+    assert json.loads(world.burstd.command("why", "--json", "default/big"))["groups"] == {
+        "pool": reason
+    }
     world.orders_stay([])
     assert len(world.kube.events("big", "NotTriggerScaleUp")) == 1
 
@@ -138,7 +140,9 @@ def test_gpu_that_never_appears_times_out_and_goes(world):
 
 def test_startup_taint_buys_one_node(world):
     world.civo.add_pool("pool")
-    world.kubelets.adjust = lambda machine: machine.taints.append("node.cilium.io/agent-not-ready:NoSchedule")
+    world.kubelets.adjust = lambda machine: machine.taints.append(
+        "node.cilium.io/agent-not-ready:NoSchedule"
+    )
     world.start(POOL)
     world.submit("pod")
     wait_for(lambda: world.kube.taints("pool-1") == ["node.cilium.io/agent-not-ready"])
@@ -232,7 +236,10 @@ def test_pools_are_made_on_demand_and_deleted_when_empty(world):
     world.start(group, node_delete_delay_after_taint="0s", **quick)
     world.submit("pod", "6", nodeSelector={"kind": "burst"})
     world.wait_running(1)
-    assert sorted(pool.size for pool in world.civo.pools.values()) == ["g4c.kube.small", "g4s.kube.large"]
+    assert sorted(pool.size for pool in world.civo.pools.values()) == [
+        "g4c.kube.small",
+        "g4s.kube.large",
+    ]
     world.kube.delete("pods")
     wait_for(lambda: list(world.civo.pools) == ["theirs"])
 
@@ -240,7 +247,9 @@ def test_pools_are_made_on_demand_and_deleted_when_empty(world):
 def test_mixed_workload_is_within_a_tenth_of_the_bound(world):
     sizes = [(3000, 1024, 20), (1500, 2048, 50), (700, 1024, 60), (250, 512, 90), (100, 128, 60)]
     for number, (cpu, memory, count) in enumerate(sizes):
-        world.kube.create(objects.deployment(f"mix{number}", count, f"{cpu}m", requests={"memory": f"{memory}Mi"}))
+        world.kube.create(
+            objects.deployment(f"mix{number}", count, f"{cpu}m", requests={"memory": f"{memory}Mi"})
+        )
     total = sum(count for _, _, count in sizes)
     wait_for(lambda: len(world.kube.names("pods")) == total)
     world.civo.add_pool("pool", "g4c.kube.small")

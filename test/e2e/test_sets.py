@@ -33,7 +33,9 @@ def test_gang_is_ordered_whole_or_not_at_all(world):
 def test_gang_that_is_partly_delivered_is_released(world):
     world.civo.add_pool("pool")
     world.kubelets.adjust = lambda machine: machine.name != "pool-3"
-    world.start("[group pool]\nmax = 3", max_node_provision_time="4s", node_delete_delay_after_taint="0s")
+    world.start(
+        "[group pool]\nmax = 3", max_node_provision_time="4s", node_delete_delay_after_taint="0s"
+    )
     world.kube.create(objects.deployment("train", 3, "3", labels=gang(3) | {"app": "train"}))
     wait_for(lambda: sorted(world.civo.deleted) == ["pool-1", "pool-2", "pool-3"])
     assert "only partly delivered" in world.burstd.log
@@ -42,7 +44,9 @@ def test_gang_that_is_partly_delivered_is_released(world):
 
 @pytest.fixture
 def ask(world):
-    definition = objects.custom_resource_definition("autoscaling.x-k8s.io", "v1", "ProvisioningRequest", "provisioningrequests")
+    definition = objects.custom_resource_definition(
+        "autoscaling.x-k8s.io", "v1", "ProvisioningRequest", "provisioningrequests"
+    )
     with contextlib.suppress(ApiError):
         world.kube.create(definition)
 
@@ -51,11 +55,27 @@ def ask(world):
             return world.kube.list("provisioningrequests") == []
 
     wait_for(is_served)
-    world.kube.create({"kind": "PodTemplate", "metadata": {"name": "worker"}, "template": objects.template("worker", "3")})
+    world.kube.create(
+        {
+            "kind": "PodTemplate",
+            "metadata": {"name": "worker"},
+            "template": objects.template("worker", "3"),
+        }
+    )
 
     def create(name, kind, count):
-        spec = {"provisioningClassName": kind, "podSets": [{"podTemplateRef": {"name": "worker"}, "count": count}]}
-        world.kube.create({"apiVersion": "autoscaling.x-k8s.io/v1", "kind": "ProvisioningRequest", "metadata": {"name": name}, "spec": spec})
+        spec = {
+            "provisioningClassName": kind,
+            "podSets": [{"podTemplateRef": {"name": "worker"}, "count": count}],
+        }
+        world.kube.create(
+            {
+                "apiVersion": "autoscaling.x-k8s.io/v1",
+                "kind": "ProvisioningRequest",
+                "metadata": {"name": name},
+                "spec": spec,
+            }
+        )
 
         def conditions():
             status = world.kube.get("provisioningrequests", name).get("status", {})
@@ -91,7 +111,12 @@ def test_atomic_request_gets_all_or_nothing(world, ask):
     wait_for(lambda: too_big().get("Provisioned") == "False")
     assert world.civo.orders() == []
     fits = ask("fits", ATOMIC, 3)
-    world.submit("consumer", "3", 3, annotations={"autoscaling.x-k8s.io/consume-provisioning-request": "fits"})
+    world.submit(
+        "consumer",
+        "3",
+        3,
+        annotations={"autoscaling.x-k8s.io/consume-provisioning-request": "fits"},
+    )
     wait_for(lambda: fits().get("Provisioned") == "True")
     world.wait_running(3)
     assert world.civo.orders() == [3]

@@ -54,7 +54,9 @@ def test_kill_during_a_drain_still_ends_with_the_node_gone(world, step):
     world.wait_running(2)
     world.kubelets.add("spare")
     proxy = world.proxy()
-    fault = (world.civo if step == "delete machine" else proxy).fault(*DRAIN_STEPS[step], hold_reply=True)
+    fault = (world.civo if step == "delete machine" else proxy).fault(
+        *DRAIN_STEPS[step], hold_reply=True
+    )
     world.start(POOL, provider=SETTLE, **QUICK_REMOVAL)
     fault.wait()
     world.burstd.kill()
@@ -70,7 +72,7 @@ def test_taint_is_taken_off_when_the_state_is_lost(world):
     wait_for(lambda: "burstd.io/removing" in world.kube.taints("pool-1"))
     world.burstd.kill()
     (world.burstd.folder / "state/state.json").write_text('{"version": 1, "gro')
-    world.start(POOL)
+    world.start(POOL, provider=SETTLE)
     world.wait_untainted("pool-1")
     assert not world.kube.get("nodes", "pool-1")["spec"].get("unschedulable")
     assert (world.burstd.folder / "state/state.json.bad").read_text() == '{"version": 1, "gro'
@@ -132,7 +134,9 @@ def test_standby_never_acts_until_it_takes_over(world, ending):
     world.civo.add_pool("pool")
     duration = "4s" if ending == "kill" else "1h"
     world.start(POOL, leader_elect_lease_duration=duration)
-    second = world.configure(POOL, world.daemon("second"), leader_elect_lease_duration="4s").start(state="standby")
+    second = world.configure(POOL, world.daemon("second"), leader_elect_lease_duration="4s").start(
+        state="standby"
+    )
     world.submit("first", "3")
     world.wait_running(1)
     assert "ordering" not in second.log
@@ -174,7 +178,10 @@ def test_silent_watch_is_noticed_and_removes_nothing(world):
     holds(lambda: not world.civo.deleted, seconds=3)
 
 
-ERROR_EVENT = json.dumps({"type": "ERROR", "object": {"kind": "Status", "code": 410, "message": "too old"}}) + "\n"
+ERROR_EVENT = (
+    json.dumps({"type": "ERROR", "object": {"kind": "Status", "code": 410, "message": "too old"}})
+    + "\n"
+)
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,9 @@ from lab.server import Reply
 from lab.wait import wait_for
 
 REGION, ZONE = "eu-west-1", "eu-west-1a"
-EVERYTHING = json.dumps({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]})
+EVERYTHING = json.dumps(
+    {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]}
+)
 
 
 class Moto(Process):
@@ -36,8 +38,13 @@ class Moto(Process):
         self.scaling, ec2 = self.client("autoscaling"), self.client("ec2")
         self.image = ec2.describe_images()["Images"][0]["ImageId"]
         disk = {"DeviceName": "/dev/xvda", "Ebs": {"VolumeSize": 100}}
-        data = {"ImageId": self.image, "InstanceType": "m5.xlarge", "BlockDeviceMappings": [disk]}
+        data = {"ImageId": self.image, "InstanceType": "m5.xlarge"}
         ec2.create_launch_template(LaunchTemplateName="nodes", LaunchTemplateData=data)
+        # moto can describe this one, but cannot launch from it.
+        ec2.create_launch_template(
+            LaunchTemplateName="with-disk",
+            LaunchTemplateData=data | {"BlockDeviceMappings": [disk]},
+        )
 
     def _listens(self):
         with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
@@ -45,7 +52,10 @@ class Moto(Process):
         return not self.require_running()
 
     def client(self, service):
-        key = {"aws_access_key_id": self.key["AccessKeyId"], "aws_secret_access_key": self.key["SecretAccessKey"]}
+        key = {
+            "aws_access_key_id": self.key["AccessKeyId"],
+            "aws_secret_access_key": self.key["SecretAccessKey"],
+        }
         return boto3.client(service, REGION, endpoint_url=f"http://127.0.0.1:{self.port}", **key)
 
 
@@ -66,14 +76,27 @@ class Aws(FaultyServer):
 
     def section(self, folder, credentials="credentials-file = aws.credentials"):
         key = self.moto.key
-        (folder / "aws.credentials").write_text(f"[default]\naws_access_key_id={key['AccessKeyId']}\naws_secret_access_key = {key['SecretAccessKey']}\n")
+        (folder / "aws.credentials").write_text(
+            f"[default]\naws_access_key_id={key['AccessKeyId']}\naws_secret_access_key = {key['SecretAccessKey']}\n"
+        )
         return f"[provider aws]\nregion = {REGION}\napi-url = {self.url}\nca-file = {self.ca_file}\n{credentials}\n"
 
     def add_group(self, tags=None, **options):
         name = f"asg-{uuid.uuid4().hex[:8]}"
         options = options or {"LaunchTemplate": {"LaunchTemplateName": "nodes", "Version": "1"}}
-        tags = [{"Key": key, "Value": value, "PropagateAtLaunch": False} for key, value in (tags or {}).items()]
-        self.moto.scaling.create_auto_scaling_group(AutoScalingGroupName=name, MinSize=0, MaxSize=9, DesiredCapacity=0, AvailabilityZones=[ZONE], Tags=tags, **options)
+        tags = [
+            {"Key": key, "Value": value, "PropagateAtLaunch": False}
+            for key, value in (tags or {}).items()
+        ]
+        self.moto.scaling.create_auto_scaling_group(
+            AutoScalingGroupName=name,
+            MinSize=0,
+            MaxSize=9,
+            DesiredCapacity=0,
+            AvailabilityZones=[ZONE],
+            Tags=tags,
+            **options,
+        )
         self.groups.append(name)
         return name
 
@@ -84,7 +107,9 @@ class Aws(FaultyServer):
     def _metadata(self, request):
         key = self.moto.key | {"Expiration": "2099-01-01T00:00:00Z", "CreateDate": None}
         if request.path == "/latest/api/token":
-            assert request.method == "PUT" and request.headers["X-aws-ec2-metadata-token-ttl-seconds"]
+            assert (
+                request.method == "PUT" and request.headers["X-aws-ec2-metadata-token-ttl-seconds"]
+            )
             return Reply(200, "session")
         if request.path.startswith("/latest/"):
             assert request.headers["X-aws-ec2-metadata-token"] == "session"
@@ -99,11 +124,19 @@ class Aws(FaultyServer):
         return Reply(reply.status, reply.read())
 
     def _follow_instances(self):
-        groups = self.moto.scaling.describe_auto_scaling_groups(AutoScalingGroupNames=self.groups)["AutoScalingGroups"]
+        groups = self.moto.scaling.describe_auto_scaling_groups(AutoScalingGroupNames=self.groups)[
+            "AutoScalingGroups"
+        ]
         present = {instance["InstanceId"] for group in groups for instance in group["Instances"]}
         for name in present - self.running:
             self.created.append(name)
-            self.cluster.boot(Machine(f"ip-{name}", {"cpu": "3920m", "memory": "14Gi"}, provider_id=f"aws:///{ZONE}/{name}"))
+            self.cluster.boot(
+                Machine(
+                    f"ip-{name}",
+                    {"cpu": "3920m", "memory": "14Gi"},
+                    provider_id=f"aws:///{ZONE}/{name}",
+                )
+            )
         for name in self.running - present:
             self.cluster.power_off(f"ip-{name}")
         self.running = present
@@ -119,11 +152,17 @@ class Aws(FaultyServer):
             if name == "DescribeScalingActivities" and self.failure:
                 when = datetime.now(timezone.utc).isoformat()
                 member = f"<StatusCode>Failed</StatusCode><StartTime>{when}</StartTime><StatusMessage>{self.failure}</StatusMessage>"
-                return Reply(200, f"<Response><AResult><Activities><member>{member}</member></Activities></AResult></Response>")
+                return Reply(
+                    200,
+                    f"<Response><AResult><Activities><member>{member}</member></Activities></AResult></Response>",
+                )
             reply = self._forward(request)
             if name in ("SetDesiredCapacity", "TerminateInstanceInAutoScalingGroup"):
                 self._follow_instances()
             if self.unfilled:
                 count = len(self.running)
-                reply.body = reply.body.replace(b"<DesiredCapacity>%d<" % count, b"<DesiredCapacity>%d<" % (count + self.unfilled))
+                reply.body = reply.body.replace(
+                    b"<DesiredCapacity>%d<" % count,
+                    b"<DesiredCapacity>%d<" % (count + self.unfilled),
+                )
             return reply

@@ -11,10 +11,10 @@ from lab.process import Process, clean_environment
 from lab.wait import wait_for
 
 RELEASE = ROOT / "build/burstd"
-SANITIZED = Path(os.environ.get("BURSTD", ROOT / "build/san/burstd"))
+SANITIZED = os.environ.get("BURSTD", "").split() or [ROOT / "build/san/burstd"]
 
 
-def run(*arguments, env=None, status=0, program=(SANITIZED,), **options):
+def run(*arguments, env=None, status=0, program=SANITIZED, **options):
     """Runs a command to its end, checks the exit status, and returns the finished process."""
     result = subprocess.run(
         [*map(str, program), *map(str, arguments)],
@@ -26,14 +26,16 @@ def run(*arguments, env=None, status=0, program=(SANITIZED,), **options):
         **options,
     )
     assert "Sanitizer" not in result.stderr, result.stderr
-    assert status in (None, result.returncode), f"exit {result.returncode}:\n{result.stdout}{result.stderr}"
+    assert status in (None, result.returncode), (
+        f"exit {result.returncode}:\n{result.stdout}{result.stderr}"
+    )
     return result
 
 
 class Burstd:
     """A configuration in a folder of its own, and the daemon that runs from it."""
 
-    def __init__(self, folder, program=(SANITIZED,)):
+    def __init__(self, folder, program=SANITIZED):
         self.folder, self.program = Path(folder), program
         self.folder.mkdir(parents=True, exist_ok=True)
         self.path = self.folder / "burstd.conf"
@@ -46,12 +48,16 @@ class Burstd:
         """`settings` go into [burstd], with "-" for "_"."""
         settings = {"status_file": "status.json", "state_dir": "state"} | settings
         lines = [f"{key.replace('_', '-')} = {value}" for key, value in settings.items()]
-        self.path.write_text("\n".join(["[burstd]", *lines, *map(str.strip, text.splitlines()), ""]))
+        self.path.write_text(
+            "\n".join(["[burstd]", *lines, *map(str.strip, text.splitlines()), ""])
+        )
         return self
 
     def start(self, *flags, state="running"):
         (self.folder / "status.json").unlink(missing_ok=True)
-        self.process = Process([*self.program, "run", "-c", self.path, *flags], self.log_file, self.env)
+        self.process = Process(
+            [*self.program, "run", "-c", self.path, *flags], self.log_file, self.env
+        )
         if state:
             self.wait_state(state)
         return self
@@ -77,10 +83,15 @@ class Burstd:
         return self.log_file.read_text(errors="replace")
 
     def wait_log(self, text, count=1):
-        wait_for(lambda: self.log.count(text) >= count or not self.process.require_running(), f"{text!r} in the log")
+        wait_for(
+            lambda: self.log.count(text) >= count or not self.process.require_running(),
+            f"{text!r} in the log",
+        )
 
     def command(self, name, *arguments, status=0):
-        result = run(name, "-c", self.path, *arguments, env=self.env, status=status, program=self.program)
+        result = run(
+            name, "-c", self.path, *arguments, env=self.env, status=status, program=self.program
+        )
         return result.stdout + (result.stderr if status else "")
 
     def reload(self):

@@ -78,13 +78,17 @@ class Civo(StandIn):
         pool = self.pools[name]
         pool.count = count
         while len(pool.instances) > count:
-            self._destroy(pool, max(pool.instances, key=lambda i: len(self.cluster.workload(i["hostname"]))))
+            self._destroy(
+                pool, max(pool.instances, key=lambda i: len(self.cluster.workload(i["hostname"])))
+            )
         while len(pool.instances) < count and pool.delivers:
             hostname = f"{name}-{next(self._numbers)}"
             instance = {"id": str(uuid.uuid4()), "hostname": hostname, "status": "BUILDING"}
             pool.instances.append(instance)
             self.created.append(hostname)
-            self.later(self.boot_seconds, lambda instance=instance: self._boot(name, pool, instance))
+            self.later(
+                self.boot_seconds, lambda instance=instance: self._boot(name, pool, instance)
+            )
 
     def _boot(self, name, pool, instance):
         if instance not in pool.instances:
@@ -95,7 +99,15 @@ class Civo(StandIn):
         resources |= {"nvidia.com/gpu": gpus} if gpus else {}
         labels = {POOL_LABEL: name, "node.kubernetes.io/instance-type": pool.size} | pool.labels
         provider_id = f"civo://{instance['id']}"
-        self.cluster.boot(Machine(instance["hostname"], resources, labels=labels, taints=list(pool.taints), provider_id=provider_id))
+        self.cluster.boot(
+            Machine(
+                instance["hostname"],
+                resources,
+                labels=labels,
+                taints=list(pool.taints),
+                provider_id=provider_id,
+            )
+        )
 
     def _destroy(self, pool, instance):
         pool.instances.remove(instance)
@@ -105,7 +117,9 @@ class Civo(StandIn):
     def authorize(self, request):
         if request.headers["Authorization"] != f"bearer {self.key}":
             given = request.headers["Authorization"]
-            raise Refusal(401, {"code": "authentication_invalid_key", "reason": f"not valid: {given}"})
+            raise Refusal(
+                401, {"code": "authentication_invalid_key", "reason": f"not valid: {given}"}
+            )
         require(request.query.get("region") == self.region, "the region is missing from the query")
         if "/clusters/" in request.path and self.cluster_id not in request.path:
             refuse(404, "database_kubernetes_cluster_not_found")
@@ -115,18 +129,29 @@ class Civo(StandIn):
 
     def _wanted(self, name):
         pool = self.pools[name]
-        wanted = {"id": name, "size": pool.size, "labels": pool.labels or None, "taints": pool.taints}
+        wanted = {
+            "id": name,
+            "size": pool.size,
+            "labels": pool.labels or None,
+            "taints": pool.taints,
+        }
         return wanted | ({"count": pool.count} if pool.count else {})
 
     def _observed(self, name):
         instances = self.pools[name].instances
         names = [instance["hostname"] for instance in instances]
-        return self._wanted(name) | {"count": len(instances), "instances": instances, "instance_names": names}
+        return self._wanted(name) | {
+            "count": len(instances),
+            "instances": instances,
+            "instance_names": names,
+        }
 
     @route("GET", "/v2/sizes")
     def get_sizes(self, request):
         keys = ("cpu_cores", "ram_mb", "disk_gb", "gpu_count")
-        return [{"name": name, **dict(zip(keys, size, strict=False))} for name, size in SIZES.items()]
+        return [
+            {"name": name, **dict(zip(keys, size, strict=False))} for name, size in SIZES.items()
+        ]
 
     @route("GET", CLUSTER)
     def get_cluster(self, request, cluster):
@@ -154,7 +179,9 @@ class Civo(StandIn):
         require(body["size"] in SIZES, "unknown size")
         if body["id"] in self.pools:
             refuse(409, "database_cluster_pool_already_exists")
-        self.add_pool(body["id"], body["size"], body["count"], labels=body["labels"], taints=body["taints"])
+        self.add_pool(
+            body["id"], body["size"], body["count"], labels=body["labels"], taints=body["taints"]
+        )
         return {"result": "success"}
 
     @route("DELETE", CLUSTER + "/pools/{name}")

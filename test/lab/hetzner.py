@@ -8,11 +8,22 @@ from lab.machines import Machine, NoCluster
 from lab.standin import Refusal, Reply, StandIn, json_body, require, route
 
 TYPES = {"cx32": (4, 8, 80, "x86"), "cax21": (4, 8.0, 80, "arm")}
-OPTIONAL = {"user_data": str, "labels": dict, "ssh_keys": list, "networks": list, "firewalls": list, "placement_group": int, "public_net": dict, "start_after_create": bool}
+OPTIONAL = {
+    "user_data": str,
+    "labels": dict,
+    "ssh_keys": list,
+    "networks": list,
+    "firewalls": list,
+    "placement_group": int,
+    "public_net": dict,
+    "start_after_create": bool,
+}
 
 
 def refuse(status, code):
-    raise Refusal(status, {"error": {"code": code, "message": code.replace("_", " "), "details": None}})
+    raise Refusal(
+        status, {"error": {"code": code, "message": code.replace("_", " "), "details": None}}
+    )
 
 
 class Hetzner(StandIn):
@@ -37,7 +48,12 @@ class Hetzner(StandIn):
             refuse(401, "unauthorized")
 
     def error_body(self, status):
-        return {"error": {"code": "rate_limit_exceeded" if status == 429 else "server_error", "message": "no"}}
+        return {
+            "error": {
+                "code": "rate_limit_exceeded" if status == 429 else "server_error",
+                "message": "no",
+            }
+        }
 
     def _action(self, status):
         error = {"code": self.late_failure, "message": "sold out"} if status == "error" else None
@@ -46,24 +62,44 @@ class Hetzner(StandIn):
     @route("GET", "/v1/server_types")
     def server_types(self, request):
         keys = ("cores", "memory", "disk", "architecture")
-        types = [{"id": 1, "name": name} | dict(zip(keys, facts, strict=True)) for name, facts in TYPES.items()]
-        return {"server_types": [each for each in types if request.query.get("name", each["name"]) == each["name"]]}
+        types = [
+            {"id": 1, "name": name} | dict(zip(keys, facts, strict=True))
+            for name, facts in TYPES.items()
+        ]
+        return {
+            "server_types": [
+                each for each in types if request.query.get("name", each["name"]) == each["name"]
+            ]
+        }
 
     @route("GET", "/v1/servers")
     def list_servers(self, request):
         query = request.query
-        require(set(query) <= {"name", "label_selector", "sort", "page", "per_page"}, "unknown parameter")
+        require(
+            set(query) <= {"name", "label_selector", "sort", "page", "per_page"},
+            "unknown parameter",
+        )
         require(int(query.get("per_page", 25)) <= 50, "per_page is 50 at most")
         key, _, value = query.get("label_selector", "").partition("=")
-        found = [s for s in self.servers.values() if s["labels"].get(key, "") == value and query.get("name", s["name"]) == s["name"]]
+        found = [
+            s
+            for s in self.servers.values()
+            if s["labels"].get(key, "") == value and query.get("name", s["name"]) == s["name"]
+        ]
         page = int(query.get("page", 1))
         end = page * self.page_size
-        pagination = {"page": page, "per_page": self.page_size, "next_page": page + 1 if end < len(found) else None}
+        pagination = {
+            "page": page,
+            "per_page": self.page_size,
+            "next_page": page + 1 if end < len(found) else None,
+        }
         return {"servers": found[end - self.page_size : end], "meta": {"pagination": pagination}}
 
     @route("POST", "/v1/servers")
     def create_server(self, request):
-        body = json_body(request, {"name": str, "server_type": str, "image": str, "location": str}, OPTIONAL)
+        body = json_body(
+            request, {"name": str, "server_type": str, "image": str, "location": str}, OPTIONAL
+        )
         require(re.fullmatch(r"[a-z0-9][a-z0-9-]{0,62}", body["name"]), "not a host name")
         if any(server["name"] == body["name"] for server in self.servers.values()):
             refuse(409, "uniqueness_error")
@@ -71,15 +107,31 @@ class Hetzner(StandIn):
             refuse(403, self.refusal)
         number = next(self._ids)
         address = f"10.0.0.{number % 250 + 1}"
-        server = {"id": number, "name": body["name"], "status": "running", "labels": body.get("labels", {})}
-        server |= {"created": datetime.now(timezone.utc).isoformat(), "private_net": [{"network": 1, "ip": address, "alias_ips": [], "mac_address": ""}]}
+        server = {
+            "id": number,
+            "name": body["name"],
+            "status": "running",
+            "labels": body.get("labels", {}),
+        }
+        server |= {
+            "created": datetime.now(timezone.utc).isoformat(),
+            "private_net": [{"network": 1, "ip": address, "alias_ips": [], "mac_address": ""}],
+        }
         self.servers[number] = server
         self.created.append(body["name"])
         if not self.late_failure:
             # As when joining a cluster of one's own: no provider id, and a longer name.
             machine = Machine(body["name"] + ".lab", {"cpu": "4", "memory": "7Gi"}, address=address)
             self.later(0.05, lambda: self.cluster.boot(machine))
-        return Reply(201, {"server": server, "action": self._action("running"), "next_actions": [], "root_password": "root-password-51"})
+        return Reply(
+            201,
+            {
+                "server": server,
+                "action": self._action("running"),
+                "next_actions": [],
+                "root_password": "root-password-51",
+            },
+        )
 
     @route("GET", "/v1/actions/{number}")
     def get_action(self, request, number):

@@ -78,7 +78,15 @@ class Controller:
         self.logins += 1
         session |= {"their random": request[8:24], "user": request[24:25] + request[27:28] + name}
         session.setdefault("random", os.urandom(16))
-        proof = mac(PASSWORD.encode(), session["theirs"], ours, request[8:24], session["random"], GUID, session["user"])
+        proof = mac(
+            PASSWORD.encode(),
+            session["theirs"],
+            ours,
+            request[8:24],
+            session["random"],
+            GUID,
+            session["user"],
+        )
         return request[:1] + bytes(3) + session["theirs"] + session["random"] + GUID + proof
 
     def _rakp3(self, request):
@@ -87,19 +95,34 @@ class Controller:
         assert request[8:] == mac(key, session["random"], session["theirs"], session["user"])
         secret = mac(key, session["their random"], session["random"], session["user"])
         session |= {"k1": mac(secret, b"\1" * 20), "k2": mac(secret, b"\2" * 20)[:16]}
-        return request[:1] + bytes(3) + session["theirs"] + mac(secret, session["their random"], ours, GUID)[:16]
+        return (
+            request[:1]
+            + bytes(3)
+            + session["theirs"]
+            + mac(secret, session["their random"], ours, GUID)[:16]
+        )
 
     def _sealed(self, packet, payload):
         session = self.sessions[packet[6:10]]
         assert len(packet) % 4 == 0 and packet[-16:] == mac(session["k1"], packet[4:-16])[:16]
-        plain = Cipher(algorithms.AES(session["k2"]), modes.CBC(payload[:16])).decryptor().update(payload[16:])
+        plain = (
+            Cipher(algorithms.AES(session["k2"]), modes.CBC(payload[:16]))
+            .decryptor()
+            .update(payload[16:])
+        )
         message = self._command(plain[: -plain[-1] - 1], packet[6:10])
         padding = -(len(message) + 1) % 16
         iv = os.urandom(16)
         padded = message + bytes(range(1, padding + 1)) + bytes([padding])
-        sealed = iv + Cipher(algorithms.AES(session["k2"]), modes.CBC(iv)).encryptor().update(padded)
+        sealed = iv + Cipher(algorithms.AES(session["k2"]), modes.CBC(iv)).encryptor().update(
+            padded
+        )
         session["sequence"] += 1
-        body = struct.pack("<BB4sIH", 6, 0xC0, session["theirs"], session["sequence"], len(sealed)) + sealed + b"\xff\xff\2\7"
+        body = (
+            struct.pack("<BB4sIH", 6, 0xC0, session["theirs"], session["sequence"], len(sealed))
+            + sealed
+            + b"\xff\xff\2\7"
+        )
         return RMCP + body + mac(session["k1"], body)[:16]
 
     def _command(self, message, session_id):

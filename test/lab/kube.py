@@ -51,7 +51,9 @@ class Kube:
         self._local = threading.local()
 
     def connect(self):
-        return http.client.HTTPSConnection("127.0.0.1", self.port, context=self.tls_context, timeout=120)
+        return http.client.HTTPSConnection(
+            "127.0.0.1", self.port, context=self.tls_context, timeout=120
+        )
 
     def request(self, method, path, body=None):
         content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
@@ -99,7 +101,9 @@ class Kube:
     def delete(self, resource, name=None, namespace="default", **options):
         """Without a name, deletes them all. What is gone already is no error."""
         try:
-            self.request("DELETE", path_of(resource, name, namespace), {"gracePeriodSeconds": 0} | options)
+            self.request(
+                "DELETE", path_of(resource, name, namespace), {"gracePeriodSeconds": 0} | options
+            )
         except ApiError as error:
             if error.status not in (404, 409):
                 raise

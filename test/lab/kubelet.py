@@ -59,7 +59,9 @@ class Kubelets:
         self.kube.patch("nodes", f"{name}/status", {"status": status})
 
     def advertise(self, name, resources):
-        self.kube.patch("nodes", f"{name}/status", {"status": {"capacity": resources, "allocatable": resources}})
+        self.kube.patch(
+            "nodes", f"{name}/status", {"status": {"capacity": resources, "allocatable": resources}}
+        )
 
     def power_off(self, name):
         self.casualties += self.workload(name)
@@ -68,17 +70,22 @@ class Kubelets:
             self.set_ready(name, False)
 
     def workload(self, name):
-        pods = self.kube.list("pods", query=f"fieldSelector=spec.nodeName={name},status.phase=Running")
+        pods = self.kube.list(
+            "pods", query=f"fieldSelector=spec.nodeName={name},status.phase=Running"
+        )
         return [
             f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
             for pod in pods
-            if name in self.up and pod["metadata"].get("ownerReferences", [{}])[0].get("kind") != "DaemonSet"
+            if name in self.up
+            and pod["metadata"].get("ownerReferences", [{}])[0].get("kind") != "DaemonSet"
         ]
 
     def _finish(self, metadata):
         with contextlib.suppress(*LOST):
             precondition = {"uid": metadata["uid"]}
-            self.kube.delete("pods", metadata["name"], metadata["namespace"], preconditions=precondition)
+            self.kube.delete(
+                "pods", metadata["name"], metadata["namespace"], preconditions=precondition
+            )
 
     def _tend(self, pod):
         metadata = pod["metadata"]

@@ -5,7 +5,10 @@ GPU = "nvidia.com/gpu"
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
 AUTOSCALER = "cluster-autoscaler.kubernetes.io/"
-OWNER_VERSIONS = {"Workflow": "argoproj.io/v1alpha1", "PodChaperon": "multicluster.admiralty.io/v1alpha1"}
+OWNER_VERSIONS = {
+    "Workflow": "argoproj.io/v1alpha1",
+    "PodChaperon": "multicluster.admiralty.io/v1alpha1",
+}
 
 
 def container(name="main", **requests):
@@ -14,12 +17,33 @@ def container(name="main", **requests):
     return {"name": name, "image": "none", "resources": {"requests": requests, "limits": limits}}
 
 
-def pod(name, cpu="1", *, requests=None, owner="ReplicaSet", namespace="default", labels=None, annotations=None, **spec):
+def pod(
+    name,
+    cpu="1",
+    *,
+    requests=None,
+    owner="ReplicaSet",
+    namespace="default",
+    labels=None,
+    annotations=None,
+    **spec,
+):
     """Its owner, if any, is of that kind and does not exist."""
-    metadata = {"name": name, "namespace": namespace, "labels": labels or {}, "annotations": annotations or {}}
+    metadata = {
+        "name": name,
+        "namespace": namespace,
+        "labels": labels or {},
+        "annotations": annotations or {},
+    }
     if owner:
         version = OWNER_VERSIONS.get(owner, "apps/v1")
-        reference = {"apiVersion": version, "kind": owner, "name": "owner", "uid": "0", "controller": True}
+        reference = {
+            "apiVersion": version,
+            "kind": owner,
+            "name": "owner",
+            "uid": "0",
+            "controller": True,
+        }
         metadata["ownerReferences"] = [reference]
     spec = {"containers": [container(**{"cpu": cpu} | (requests or {}))]} | spec
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
@@ -46,7 +70,12 @@ def daemon_set(name, cpu="100m", **options):
 
 def budget(name, **spec):
     spec["selector"] = {"matchLabels": {"app": name}}
-    return {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": name}, "spec": spec}
+    return {
+        "apiVersion": "policy/v1",
+        "kind": "PodDisruptionBudget",
+        "metadata": {"name": name},
+        "spec": spec,
+    }
 
 
 def taint(text):
@@ -58,10 +87,14 @@ def taint(text):
     return {"key": key, "value": value, "effect": effect}
 
 
-def node(name, cpu="4", *, resources=None, labels=None, taints=(), annotations=None, ready=True, **spec):
+def node(
+    name, cpu="4", *, resources=None, labels=None, taints=(), annotations=None, ready=True, **spec
+):
     offered = {"cpu": cpu, "memory": "16Gi", "pods": 110} | (resources or {})
     offered = {key: str(value) for key, value in offered.items()}
-    labels = {HOSTNAME: name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"} | (labels or {})
+    labels = {HOSTNAME: name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"} | (
+        labels or {}
+    )
     return {
         "apiVersion": "v1",
         "kind": "Node",
@@ -77,7 +110,15 @@ def node(name, cpu="4", *, resources=None, labels=None, taints=(), annotations=N
 
 def spread(app, key, **more):
     selector = {"matchLabels": {"app": app}}
-    return [{"maxSkew": 1, "topologyKey": key, "whenUnsatisfiable": "DoNotSchedule", "labelSelector": selector} | more]
+    return [
+        {
+            "maxSkew": 1,
+            "topologyKey": key,
+            "whenUnsatisfiable": "DoNotSchedule",
+            "labelSelector": selector,
+        }
+        | more
+    ]
 
 
 def shun(app, key=HOSTNAME):
@@ -87,11 +128,22 @@ def shun(app, key=HOSTNAME):
 
 def custom_resource_definition(group, version, kind, plural, scope="Namespaced"):
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    served = {"name": version, "served": True, "storage": True, "schema": schema, "subresources": {"status": {}}}
+    served = {
+        "name": version,
+        "served": True,
+        "storage": True,
+        "schema": schema,
+        "subresources": {"status": {}},
+    }
     approval = {"api-approved.kubernetes.io": "unapproved, for tests"}
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         "metadata": {"name": f"{plural}.{group}", "annotations": approval},
-        "spec": {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}, "versions": [served]},
+        "spec": {
+            "group": group,
+            "scope": scope,
+            "names": {"kind": kind, "plural": plural},
+            "versions": [served],
+        },
     }

@@ -39,7 +39,9 @@ class ControlPlane:
             raise
 
     def _run(self, program, *flags):
-        self.processes[program] = Process([self.find(program), *flags], self.folder / f"{program}.log")
+        self.processes[program] = Process(
+            [self.find(program), *flags], self.folder / f"{program}.log"
+        )
 
     def _start(self, controllers, scheduler):
         peer, client = f"http://127.0.0.1:{free_port()}", f"http://127.0.0.1:{self.etcd_port}"
@@ -53,7 +55,11 @@ class ControlPlane:
             f"--initial-cluster=default={peer}",
             "--unsafe-no-fsync",
         )
-        users = {"admin": "admin,1,system:masters", "burstd": f"{BURSTD_USER},2", "nobody": "nobody,3"}
+        users = {
+            "admin": "admin,1,system:masters",
+            "burstd": f"{BURSTD_USER},2",
+            "nobody": "nobody,3",
+        }
         lines = [f"{self.tokens[name]},{user}\n" for name, user in users.items()]
         (self.folder / "tokens.csv").write_text("".join(lines))
         self.identity = self.ca.server()
@@ -111,7 +117,9 @@ class ControlPlane:
     def kubeconfig(self, user="burstd", path=None, cluster=None, credentials=None):
         """Writes one and returns its path. `cluster` and `credentials` change its two entries."""
         path = Path(path or self.folder / f"{user}.kubeconfig")
-        server = {"server": self.url, "certificate-authority": str(self.ca.cert_file)} | (cluster or {})
+        server = {"server": self.url, "certificate-authority": str(self.ca.cert_file)} | (
+            cluster or {}
+        )
         config = {
             "apiVersion": "v1",
             "kind": "Config",
@@ -129,12 +137,19 @@ class ControlPlane:
         def is_empty():
             for resource in WIPED.split():
                 with contextlib.suppress(ApiError):
-                    for namespace in {item["metadata"]["namespace"] for item in self.kube.list(resource)}:
+                    for namespace in {
+                        item["metadata"]["namespace"] for item in self.kube.list(resource)
+                    }:
                         self.kube.delete(resource, None, namespace, propagationPolicy="Background")
             for pod in self.kube.list("pods"):
                 with contextlib.suppress(ApiError):
                     metadata = pod["metadata"]
-                    self.kube.patch("pods", metadata["name"], {"metadata": {"finalizers": None}}, metadata["namespace"])
+                    self.kube.patch(
+                        "pods",
+                        metadata["name"],
+                        {"metadata": {"finalizers": None}},
+                        metadata["namespace"],
+                    )
             return not any(self.kube.list(resource) for resource in ("pods", "replicasets"))
 
         wait_for(is_empty, "the cluster to empty")

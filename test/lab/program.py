@@ -32,7 +32,10 @@ class ProgramCloud(StandIn):
 
     @route("POST", "/add/{pool}/{name}")
     def add(self, request, pool, name):
-        require(json_body(request, FIELDS | {"name": str}, {"id": str})["name"] == name, "the names differ")
+        require(
+            json_body(request, FIELDS | {"name": str}, {"id": str})["name"] == name,
+            "the names differ",
+        )
         if self.refusal:
             raise Refusal(403, self.refusal)
         if name not in self.machines:

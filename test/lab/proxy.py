@@ -18,7 +18,11 @@ class ApiProxy(FaultyServer):
 
     def act(self, request):
         connection = self.plane.kube.connect()
-        headers = {name: request.headers[name] for name in ("Authorization", "Content-Type") if request.headers[name]}
+        headers = {
+            name: request.headers[name]
+            for name in ("Authorization", "Content-Type")
+            if request.headers[name]
+        }
         try:
             connection.request(request.method, request.target, request.body or None, headers)
             reply = connection.getresponse()

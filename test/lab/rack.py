@@ -27,7 +27,11 @@ class Server:
         self.on = True
         self.started_at.append(time.monotonic())
         if self.boots:
-            timer = threading.Timer(self.boot_seconds, self.cluster.boot, [Machine(self.name, dict(self.resources), labels=self.labels)])
+            timer = threading.Timer(
+                self.boot_seconds,
+                self.cluster.boot,
+                [Machine(self.name, dict(self.resources), labels=self.labels)],
+            )
             timer.daemon = True
             timer.start()
 
@@ -54,17 +58,27 @@ class Redfish(StandIn):
 
     def section(self, folder, group="metal", more=""):
         trust = f"ca-file = {self.ca_file}" if self.ca_file else ""
-        machines = [f"[machine {name}]\ngroup = {group}\naddress = {self.url}\nsystem = {name}\n" for name in self.servers]
-        return "".join(machines) + f"[provider rack]\ntype = redfish\n{login(folder)}{trust}\n{more or 'power-on-interval = 0s'}\n"
+        machines = [
+            f"[machine {name}]\ngroup = {group}\naddress = {self.url}\nsystem = {name}\n"
+            for name in self.servers
+        ]
+        return (
+            "".join(machines)
+            + f"[provider rack]\ntype = redfish\n{login(folder)}{trust}\n{more or 'power-on-interval = 0s'}\n"
+        )
 
     @property
     def allowed(self):
-        return ["On", "ForceOff", "PushPowerButton"] + ([] if self.vendor == "ilo" else ["GracefulShutdown"])
+        return ["On", "ForceOff", "PushPowerButton"] + (
+            [] if self.vendor == "ilo" else ["GracefulShutdown"]
+        )
 
     def authorize(self, request):
         if request.headers["Authorization"] != f"Basic {self.secrets[1]}":
             self.failed_logins += 1
-            raise Refusal(401, {"error": {"message": f"bad login {request.headers['Authorization']}"}})
+            raise Refusal(
+                401, {"error": {"message": f"bad login {request.headers['Authorization']}"}}
+            )
 
     def error_body(self, status, message_id="Base.1.0.GeneralError"):
         key = "MessageID" if self.vendor == "ilo" else "MessageId"
@@ -84,7 +98,10 @@ class Redfish(StandIn):
             action["@Redfish.ActionInfo"] = f"{request.path}/ResetActionInfo"
         else:
             action["ResetType@Redfish.AllowableValues"] = self.allowed
-        return {"PowerState": "On" if self.servers[name].on else "Off", "Actions": {"#ComputerSystem.Reset": action}}
+        return {
+            "PowerState": "On" if self.servers[name].on else "Off",
+            "Actions": {"#ComputerSystem.Reset": action},
+        }
 
     @route("GET", "/redfish/v1/Systems/{name}/ResetActionInfo")
     def action_info(self, request, name):

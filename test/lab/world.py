@@ -41,18 +41,24 @@ class World:
     def proxy(self):
         """From now on, burstd reaches the API server through the proxy that this returns."""
         proxy = self.stack.enter_context(ApiProxy(self.plane))
-        self.kubeconfig = self.plane.kubeconfig(path=self.folder / "proxied", cluster={"server": proxy.url})
+        self.kubeconfig = self.plane.kubeconfig(
+            path=self.folder / "proxied", cluster={"server": proxy.url}
+        )
         return proxy
 
     def configure(self, groups, daemon=None, provider="", **settings):
         """`provider` holds more lines for Civo's section."""
         daemon = daemon or self.burstd
         civo = self.civo.section(daemon.folder) + provider
-        return daemon.configure(f"[cluster lab]\nkubeconfig = {self.kubeconfig}\n{civo}\n{groups}", **settings)
+        return daemon.configure(
+            f"[cluster lab]\nkubeconfig = {self.kubeconfig}\n{civo}\n{groups}", **settings
+        )
 
     def configure_alone(self, text, **settings):
         """Without Civo."""
-        return self.burstd.configure(f"[cluster lab]\nkubeconfig = {self.kubeconfig}\n{text}", **settings)
+        return self.burstd.configure(
+            f"[cluster lab]\nkubeconfig = {self.kubeconfig}\n{text}", **settings
+        )
 
     def start(self, groups, **options):
         return self.configure(groups, **options).start()
@@ -70,7 +76,11 @@ class World:
         wait_for(lambda: self.kube.names("nodes") == sorted(names), f"the nodes to be {names}")
 
     def wait_untainted(self, *names):
-        wait_for(lambda: all(self.kube.get("nodes", name) and not self.kube.taints(name) for name in names))
+        wait_for(
+            lambda: all(
+                self.kube.get("nodes", name) and not self.kube.taints(name) for name in names
+            )
+        )
 
     def wait_verdict(self, pod, text):
         wait_for(lambda: text in self.burstd.waiting().get(pod, ""), f"{text!r} of {pod}")
@@ -85,6 +95,12 @@ class World:
         assert not self.kubelets.casualties, "pods were running on a machine that was turned off"
         secrets = [*self.plane.tokens.values(), *(s for p in self.providers for s in p.secrets)]
         for daemon in self.daemons:
-            written = [daemon.log_file, *daemon.folder.glob("status.json"), *daemon.folder.glob("state/*")]
+            written = [
+                daemon.log_file,
+                *daemon.folder.glob("status.json"),
+                *daemon.folder.glob("state/*"),
+            ]
             for path in filter(lambda path: path.is_file(), written):
-                assert not [secret for secret in secrets if secret in path.read_text(errors="replace")], path
+                assert not [
+                    secret for secret in secrets if secret in path.read_text(errors="replace")
+                ], path

@@ -36,7 +36,9 @@ SPELLINGS = {
     "bom": "\ufeff" + CLEAN,
     "utf-16": CLEAN.replace("\n", "\r\n").encode("utf-16"),
     "tabs": re.sub(r"^(\w\S*) = ", r"\t\1\t=\t", CLEAN, flags=re.M),
-    "case": re.sub(r"^[\w-]+ =|\[\w+", lambda found: found[0].upper().replace("-", "_"), CLEAN, flags=re.M),
+    "case": re.sub(
+        r"^[\w-]+ =|\[\w+", lambda found: found[0].upper().replace("-", "_"), CLEAN, flags=re.M
+    ),
     "quotes": re.sub(r"= (.*)", r'= "\1"', CLEAN),
     "comments": "; top\n" + CLEAN.replace("\n", "  # it's so\n"),
     "words": CLEAN.replace("= on", "= Yes").replace("90m", "1h30m"),
@@ -74,7 +76,9 @@ taints = gpu
 [group a]
 """
     )
-    assert run("check", "-c", path, status=2).stderr.replace(f"burstd: {path}:", "").splitlines() == [
+    assert run("check", "-c", path, status=2).stderr.replace(
+        f"burstd: {path}:", ""
+    ).splitlines() == [
         "2: unknown key scale-down-uneeded-time in [burstd]; did you mean scale-down-unneeded-time?",
         "3: batch-window = 10: expected a duration such as 30s, 10m or 1h30m",
         "6: ${UNSET} is not set in the environment",
@@ -106,7 +110,10 @@ def test_wrong_usage(arguments, said):
 
 def test_version_and_help():
     assert run("--version").stdout == "burstd " + (ROOT / "VERSION").read_text()
-    assert all(f"burstd {name} " in run("--help").stdout for name in ("run", "check", "plan", "status", "why", "import"))
+    assert all(
+        f"burstd {name} " in run("--help").stdout
+        for name in ("run", "check", "plan", "status", "why", "import")
+    )
 
 
 @pytest.mark.parametrize("example", sorted(path.name for path in (ROOT / "conf").glob("*.conf")))
@@ -116,5 +123,7 @@ def test_examples_are_valid(example):
 
 def test_layer_check_can_fail(tmp_path):
     (tmp_path / "plan").mkdir()
-    (tmp_path / "plan/a.c").write_text('#include <unistd.h>\n#include "sys/loop.h"\n#include "base/str.h"\n')
+    (tmp_path / "plan/a.c").write_text(
+        '#include <unistd.h>\n#include "sys/loop.h"\n#include "base/str.h"\n'
+    )
     assert len(list(layers.mistakes(tmp_path))) == 2

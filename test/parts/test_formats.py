@@ -9,12 +9,42 @@ import yaml
 
 from lab import ROOT
 
-PIECES = ["a", "word", " ", "  ", "\n", "\n\n", ": ", " #", "- ", "'", '"', "\\", "é", "😀", "\t", "{", "]", ",", "yes", "12", "*", "|", "---", "long words " * 9]
+PIECES = [
+    "a",
+    "word",
+    " ",
+    "  ",
+    "\n",
+    "\n\n",
+    ": ",
+    " #",
+    "- ",
+    "'",
+    '"',
+    "\\",
+    "é",
+    "😀",
+    "\t",
+    "{",
+    "]",
+    ",",
+    "yes",
+    "12",
+    "*",
+    "|",
+    "---",
+    "long words " * 9,
+]
 
 
 def convert(kind, documents):
     text = "".join(document + "\0" for document in documents)
-    output = subprocess.run([ROOT / "build/san/drivers/convert", kind], input=text.encode(), stdout=subprocess.PIPE, check=True).stdout
+    output = subprocess.run(
+        [ROOT / "build/san/drivers/convert", kind],
+        input=text.encode(),
+        stdout=subprocess.PIPE,
+        check=True,
+    ).stdout
     return [json.loads(line) for line in output.split(b"\n")[:-1]]
 
 
@@ -27,7 +57,10 @@ def generate(chance, depth=0):
     items = [generate(chance, depth + 1) for _ in range(chance.randrange(4))]
     if kind == 3:
         return items + items[:1]
-    return {chance.choice(["key", "a b", "x/y.z", "1", "no", "a:b", "#"]) + str(i): item for i, item in enumerate(items)}
+    return {
+        chance.choice(["key", "a b", "x/y.z", "1", "no", "a:b", "#"]) + str(i): item
+        for i, item in enumerate(items)
+    }
 
 
 def test_yaml_agrees_with_pyyaml():
@@ -39,7 +72,10 @@ def test_yaml_agrees_with_pyyaml():
         class Dumper(yaml.SafeDumper):
             pass
 
-        Dumper.add_representer(str, lambda d, text, style=style: d.represent_scalar("tag:yaml.org,2002:str", text, style))
+        Dumper.add_representer(
+            str,
+            lambda d, text, style=style: d.represent_scalar("tag:yaml.org,2002:str", text, style),
+        )
         options = {
             "default_flow_style": chance.choice([False, False, True, None]),
             "width": chance.choice([20, 80]),
@@ -63,7 +99,11 @@ def test_yaml_agrees_with_pyyaml():
         ("a: 1\n  b: 2", "line 2"),
         ("a: 1\n---\nb: 2", "one YAML document"),
         ("[" * 500, "too deeply"),
-        ("a0: &a0 [1]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(20)), "too large"),
+        (
+            "a0: &a0 [1]\n"
+            + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(20)),
+            "too large",
+        ),
     ],
 )
 def test_yaml_names_what_it_refuses(document, named):
@@ -76,7 +116,9 @@ def test_json_agrees_with_python_on_good_and_damaged_text():
     for _ in range(4000):
         text = json.dumps(generate(chance), ensure_ascii=False)
         at = chance.randrange(len(text))
-        documents.append(text[:at] + chance.choice(["", *',:"]}{ 1e-']) + text[at + chance.randrange(2) :])
+        documents.append(
+            text[:at] + chance.choice(["", *',:"]}{ 1e-']) + text[at + chance.randrange(2) :]
+        )
     for document, result in zip(documents, convert("json", documents), strict=True):
         try:
             assert result == {"value": json.loads(document)}, document

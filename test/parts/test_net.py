@@ -23,7 +23,9 @@ class Echo(FaultyServer):
 
 
 def fetch(*urls, env=None, **options):
-    output = run(json.dumps(options, default=str), *urls, env=env, program=[ROOT / "build/san/drivers/fetch"]).stdout
+    output = run(
+        json.dumps(options, default=str), *urls, env=env, program=[ROOT / "build/san/drivers/fetch"]
+    ).stdout
     results = [json.loads(line) for line in output.splitlines()]
     return results[0] if len(results) == 1 else results
 
@@ -31,7 +33,9 @@ def fetch(*urls, env=None, **options):
 @pytest.fixture
 def serve(ca):
     with contextlib.ExitStack() as stack:
-        yield lambda context=None: stack.enter_context(Echo(context or ca.server().server_context()))
+        yield lambda context=None: stack.enter_context(
+            Echo(context or ca.server().server_context())
+        )
 
 
 def in_background(function):
@@ -44,16 +48,23 @@ def in_background(function):
 
 def test_keep_alive_chunks_and_the_systems_bundle(serve, ca):
     server = serve(ca.intermediate(key="rsa").server().server_context())
-    results = fetch(server.url, server.url + "/chunked", server.url, env={"SSL_CERT_FILE": ca.cert_file})
+    results = fetch(
+        server.url, server.url + "/chunked", server.url, env={"SSL_CERT_FILE": ca.cert_file}
+    )
     assert [result["body"] for result in results] == ["hello"] * 3
     assert server.connections == 1
 
 
-@pytest.mark.parametrize("key, form", [("rsa", "pkcs1"), ("rsa4096", "pkcs8"), ("ec", "sec1"), ("ec384", "pkcs8")])
+@pytest.mark.parametrize(
+    "key, form", [("rsa", "pkcs1"), ("rsa4096", "pkcs8"), ("ec", "sec1"), ("ec384", "pkcs8")]
+)
 def test_client_certificates(serve, ca, key, form):
     server = serve(ca.server().server_context(client_ca=ca))
     client = ca.client("me", key=key, key_format=form)
-    assert fetch(server.url, ca=ca.cert_file, cert=client.cert_pem, key=client.key_pem)["body"] == "hello"
+    assert (
+        fetch(server.url, ca=ca.cert_file, cert=client.cert_pem, key=client.key_pem)["body"]
+        == "hello"
+    )
     assert "error" in fetch(server.url, ca=ca.cert_file)
 
 
@@ -64,7 +75,9 @@ def test_each_tls_failure_has_its_own_sentence(serve, ca, tmp_path):
         "expired on": ca.server(not_after=days(-1)).server_context(),
         "clock is probably wrong": ca.server(not_before=days(2)).server_context(),
         "unknown authority": CA(tmp_path).server().server_context(),
-        "not for 127.0.0.1, but for 127.0.0.2, other": ca.server("127.0.0.2", "other").server_context(),
+        "not for 127.0.0.1, but for 127.0.0.2, other": ca.server(
+            "127.0.0.2", "other"
+        ).server_context(),
         "needs TLS 1.3": only_new,
     }
     for sentence, context in cases.items():
@@ -84,7 +97,9 @@ def test_server_name_is_sent_and_verified(serve, ca):
 
 
 def test_pin_admits_one_key_only(serve, ca, tmp_path):
-    first, second = (serve(self_signed(tmp_path, not_after=days(-9)).server_context()) for _ in "12")
+    first, second = (
+        serve(self_signed(tmp_path, not_after=days(-9)).server_context()) for _ in "12"
+    )
     pin = re.search(r"pin = (\S+)", fetch(first.url, ca=ca.cert_file)["error"])[1]
     assert fetch(first.url, pin=pin)["status"] == 200
     assert "does not match" in fetch(second.url, pin=pin)["error"]
@@ -118,7 +133,9 @@ def dns(tmp_path):
     """Options for fetch, with `names` to fill in and the questions `asked`."""
     names, asked = {}, []
     (tmp_path / "hosts").write_text("# a comment\n127.0.0.1 first Listed.test\n")
-    (tmp_path / "resolv").write_text("nameserver 127.0.0.9\nnameserver 127.0.0.1\nsearch a.test b.test\noptions ndots:2\n")
+    (tmp_path / "resolv").write_text(
+        "nameserver 127.0.0.9\nnameserver 127.0.0.1\nsearch a.test b.test\noptions ndots:2\n"
+    )
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sock:
         sock.bind(("127.0.0.1", 0))
 
@@ -129,21 +146,44 @@ def dns(tmp_path):
                 kind = packet[-3]
                 asked.extend([name] if kind == 1 else [])
                 family = socket.AF_INET if kind == 1 else socket.AF_INET6
-                found = [socket.inet_pton(family, text) for text in names.get(name, []) if (":" in text) == (kind == 28)]
-                head = struct.pack(">2sBBHHI", packet[:2], 0x81, 0 if name in names else 3, 1, len(found), 0)
-                records = [struct.pack(">HHHIH", 0xC00C, kind, 1, 60, len(data)) + data for data in found]
+                found = [
+                    socket.inet_pton(family, text)
+                    for text in names.get(name, [])
+                    if (":" in text) == (kind == 28)
+                ]
+                head = struct.pack(
+                    ">2sBBHHI", packet[:2], 0x81, 0 if name in names else 3, 1, len(found), 0
+                )
+                records = [
+                    struct.pack(">HHHIH", 0xC00C, kind, 1, 60, len(data)) + data for data in found
+                ]
                 sock.sendto(b"\xff\xff" + head[2:] + packet[12:], peer)
                 sock.sendto(head + packet[12:] + b"".join(records), peer)
 
         in_background(answer)
-        yield {"hosts": tmp_path / "hosts", "resolv": tmp_path / "resolv", "dns_port": sock.getsockname()[1]}, names, asked
+        yield (
+            {
+                "hosts": tmp_path / "hosts",
+                "resolv": tmp_path / "resolv",
+                "dns_port": sock.getsockname()[1],
+            },
+            names,
+            asked,
+        )
 
 
 def test_dns_search_order_next_server_and_next_address(serve, ca, dns):
     options, names, asked = dns
     server = serve(ca.server("api.x", "listed.test", "six.x.y").server_context())
     names.update({"api.x.b.test": ["127.0.0.7", "127.0.0.1"], "six.x.y": ["::ffff:127.0.0.1"]})
-    results = fetch(*(f"https://{host}:{server.port}" for host in ("listed.test", "api.x", "six.x.y", "no.such.host")), ca=ca.cert_file, **options)
+    results = fetch(
+        *(
+            f"https://{host}:{server.port}"
+            for host in ("listed.test", "api.x", "six.x.y", "no.such.host")
+        ),
+        ca=ca.cert_file,
+        **options,
+    )
     assert [result.get("status") for result in results] == [200, 200, 200, None]
     assert results[3]["error"] == "cannot resolve no.such.host: no such host"
     assert asked[:4] == ["api.x.a.test", "api.x.b.test", "six.x.y", "no.such.host"]
@@ -171,7 +211,18 @@ def test_proxy_and_its_exceptions(serve, ca, dns):
         in_background(tunnel)
         url = f"https://listed.test:{server.port}"
         env = {"HTTPS_PROXY": f"http://me:p%40ss@127.0.0.1:{listener.getsockname()[1]}"}
-        assert fetch(url, env=env | {"no_proxy": "10.0.0.0/8, .test"}, ca=ca.cert_file, **dns[0])["status"] == 200
+        assert (
+            fetch(url, env=env | {"no_proxy": "10.0.0.0/8, .test"}, ca=ca.cert_file, **dns[0])[
+                "status"
+            ]
+            == 200
+        )
         assert not seen
-        assert fetch(url, env=env | {"NO_PROXY": "ted.test"}, ca=ca.cert_file, **dns[0])["status"] == 200
-    assert seen[0].startswith(f"CONNECT listed.test:{server.port} ") and "Basic bWU6cEBzcw==" in seen[0]
+        assert (
+            fetch(url, env=env | {"NO_PROXY": "ted.test"}, ca=ca.cert_file, **dns[0])["status"]
+            == 200
+        )
+    assert (
+        seen[0].startswith(f"CONNECT listed.test:{server.port} ")
+        and "Basic bWU6cEBzcw==" in seen[0]
+    )

@@ -19,13 +19,19 @@ def group(name, cpu=4, more="", memory="16Gi", extra=""):
 @pytest.fixture
 def plan(tmp_path):
     def make(groups, *items, **settings):
-        burstd = Burstd(tmp_path).configure("[provider exec]\ncommand = false\n" + groups, **settings)
+        burstd = Burstd(tmp_path).configure(
+            "[provider exec]\ncommand = false\n" + groups, **settings
+        )
         (tmp_path / "objects.json").write_text(json.dumps({"kind": "List", "items": items}))
         result = json.loads(burstd.command("plan", "--json", "-f", tmp_path / "objects.json"))
         result["ordered"] = {}
         for order in result["orders"]:
-            result["ordered"][order["group"]] = result["ordered"].get(order["group"], 0) + order["count"]
-        result["node"] = {each["node"]: f"{each['outcome']}: {each['reason']}" for each in result["nodes"]}
+            result["ordered"][order["group"]] = (
+                result["ordered"].get(order["group"], 0) + order["count"]
+            )
+        result["node"] = {
+            each["node"]: f"{each['outcome']}: {each['reason']}" for each in result["nodes"]
+        }
         result["text"] = json.dumps(result["pods"])
         return result
 
@@ -42,13 +48,17 @@ def test_resource_that_a_template_lacks_is_named(plan):
 
 @pytest.mark.parametrize("arch", ["amd64", "arm64"])
 def test_architecture(plan, arch):
-    groups = "".join(group(name, more=f"labels = kubernetes.io/arch={name}") for name in ("amd64", "arm64"))
+    groups = "".join(
+        group(name, more=f"labels = kubernetes.io/arch={name}") for name in ("amd64", "arm64")
+    )
     assert plan(groups, pod("p", nodeSelector={"kubernetes.io/arch": arch}))["ordered"] == {arch: 1}
 
 
 def claim(name, zone=None):
     term = {"matchExpressions": [{"key": "topology.csi/zone", "operator": "In", "values": [zone]}]}
-    spec = {"csi": {"driver": "csi"}} | ({"nodeAffinity": {"required": {"nodeSelectorTerms": [term]}}} if zone else {})
+    spec = {"csi": {"driver": "csi"}} | (
+        {"nodeAffinity": {"required": {"nodeSelectorTerms": [term]}}} if zone else {}
+    )
     return [
         {"kind": "PersistentVolumeClaim", "metadata": {"name": name}, "spec": {"volumeName": name}},
         {"kind": "PersistentVolume", "metadata": {"name": name}, "spec": spec},
@@ -60,15 +70,24 @@ def using(*names):
 
 
 def test_volume_picks_its_zone_over_priority(plan):
-    groups = group("a", more="priority = 9\nlabels = topology.csi/zone=a") + group("b", more="labels = topology.csi/zone=b")
+    groups = group("a", more="priority = 9\nlabels = topology.csi/zone=a") + group(
+        "b", more="labels = topology.csi/zone=b"
+    )
     assert plan(groups, *claim("data", "b"), pod("p", volumes=using("data")))["ordered"] == {"b": 1}
 
 
 @pytest.mark.parametrize("limit, ordered", [(2, {"g": 1}), (3, {})])
 def test_attach_limit(plan, limit, ordered):
-    limits = {"kind": "CSINode", "metadata": {"name": "n"}, "spec": {"drivers": [{"name": "csi", "allocatable": {"count": limit}}]}}
+    limits = {
+        "kind": "CSINode",
+        "metadata": {"name": "n"},
+        "spec": {"drivers": [{"name": "csi", "allocatable": {"count": limit}}]},
+    }
     pods = [pod("old", nodeName="n", volumes=using("a", "b")), pod("new", volumes=using("c"))]
-    assert plan(group("g"), node("n"), limits, *claim("a"), *claim("b"), *claim("c"), *pods)["ordered"] == ordered
+    assert (
+        plan(group("g"), node("n"), limits, *claim("a"), *claim("b"), *claim("c"), *pods)["ordered"]
+        == ordered
+    )
 
 
 def pending(item, **status):
@@ -90,7 +109,10 @@ def pending(item, **status):
     ],
 )
 def test_pods_that_order_nothing(plan, item, said):
-    quiet = {"kind": "Namespace", "metadata": {"name": "quiet", "labels": {"burstd.io/scale-up": "false"}}}
+    quiet = {
+        "kind": "Namespace",
+        "metadata": {"name": "quiet", "labels": {"burstd.io/scale-up": "false"}},
+    }
     result = plan(group("g"), quiet, pending(item))
     assert said in result["text"] and not result["orders"]
 
@@ -107,7 +129,9 @@ def test_min_domains_wakes_an_empty_zone(plan):
 
 
 def test_anti_affinity_and_host_ports_take_a_node_each(plan):
-    assert plan(group("g"), deployment("web", 5, "1m", affinity=objects.shun("web")))["ordered"] == {"g": 5}
+    assert plan(group("g"), deployment("web", 5, "1m", affinity=objects.shun("web")))[
+        "ordered"
+    ] == {"g": 5}
     ported = [objects.container() | {"ports": [{"containerPort": 80, "hostPort": 80}]}]
     assert plan(group("g"), deployment("web", 3, containers=ported))["ordered"] == {"g": 3}
 
@@ -130,21 +154,40 @@ def test_expanders(plan, expander, ordered):
         + group("huge", 64, "cost-per-hour = 9")
         + group("cheap", 7, "cost-per-hour = 0.5")
     )
-    assert plan(groups, deployment("web", 6, "2", requests={"memory": "1Gi"}), expander=expander)["ordered"] == ordered
+    assert (
+        plan(groups, deployment("web", 6, "2", requests={"memory": "1Gi"}), expander=expander)[
+            "ordered"
+        ]
+        == ordered
+    )
 
 
 def test_random_expander_varies(plan):
-    assert len({str(plan(group("a") + group("b"), pod("p"), expander="random")["ordered"]) for _ in range(30)}) == 2
+    assert (
+        len(
+            {
+                str(plan(group("a") + group("b"), pod("p"), expander="random")["ordered"])
+                for _ in range(30)
+            }
+        )
+        == 2
+    )
 
 
 def test_pods_that_remain_go_to_other_groups_in_the_same_pass(plan):
-    groups = group("first", more="priority = 2").replace("max = 20", "max = 2") + group("second") + group("gpu", extra=f", {GPU}=1")
+    groups = (
+        group("first", more="priority = 2").replace("max = 20", "max = 2")
+        + group("second")
+        + group("gpu", extra=f", {GPU}=1")
+    )
     result = plan(groups, deployment("web", 5, "3"), pod("train", "3", requests={GPU: 1}))
     assert result["ordered"] == {"first": 2, "second": 3, "gpu": 1}
 
 
 def test_balancing(plan):
-    groups = "".join(group(zone, more=f"labels = {ZONE}={zone}") for zone in "ab") + group("unlike", 5)
+    groups = "".join(group(zone, more=f"labels = {ZONE}={zone}") for zone in "ab") + group(
+        "unlike", 5
+    )
     work = [node("a1", labels={ZONE: "a"}, unschedulable=True), deployment("web", 5, "4")]
     assert plan(groups, *work, balance_similar_node_groups="on")["ordered"] == {"a": 2, "b": 3}
     assert plan(groups, *work)["ordered"] == {"a": 5}
@@ -162,7 +205,11 @@ def test_balancing(plan):
     ],
 )
 def test_limits(plan, key, value):
-    result = plan(group("g", more="cost-per-hour = 0.10", extra=f", {GPU}=2"), deployment("web", 5, "3"), **{key: value})
+    result = plan(
+        group("g", more="cost-per-hour = 0.10", extra=f", {GPU}=2"),
+        deployment("web", 5, "3"),
+        **{key: value},
+    )
     assert result["ordered"] == {"g": 3} and key.replace("_", "-") in result["text"]
 
 
@@ -173,10 +220,13 @@ def test_schedule_sets_the_bounds(plan):
 
 def test_machines_that_are_woken_are_those_that_fit(plan):
     rack = "[group rack]\n" + "".join(
-        f"[machine {name}]\ngroup = rack\nresources = cpu={cpu}\n" for name, cpu in [("large", 32), ("small", 4), ("medium", 16)]
+        f"[machine {name}]\ngroup = rack\nresources = cpu={cpu}\n"
+        for name, cpu in [("large", 32), ("small", 4), ("medium", 16)]
     )
     assert plan(rack, pod("p", "8"))["orders"][0]["machines"] == ["medium"]
-    assert plan(rack, node("small", "12", ready=False), pod("p", "8"))["orders"][0]["machines"] == ["small"]
+    assert plan(rack, node("small", "12", ready=False), pod("p", "8"))["orders"][0]["machines"] == [
+        "small"
+    ]
 
 
 OURS = group("g", more="labels = in=g")
@@ -196,18 +246,34 @@ def resident(**options):
         ({}, "unneeded: 25%"),
         ({"cpu": "2"}, "kept: 50%"),
         ({"owner": "DaemonSet"}, "unneeded: it is empty"),
-        ({"owner": None, "annotations": {"kubernetes.io/config.mirror": "x"}}, "unneeded: it is empty"),
+        (
+            {"owner": None, "annotations": {"kubernetes.io/config.mirror": "x"}},
+            "unneeded: it is empty",
+        ),
         ({"owner": None, "priority": -11}, "unneeded: it is empty"),
         ({"owner": None}, "no controller"),
         ({"owner": "Workflow"}, "custom controller"),
-        ({"owner": None, "volumes": LOCAL, "annotations": {AUTOSCALER + "safe-to-evict": "true"}}, "unneeded"),
+        (
+            {
+                "owner": None,
+                "volumes": LOCAL,
+                "annotations": {AUTOSCALER + "safe-to-evict": "true"},
+            },
+            "unneeded",
+        ),
         ({"annotations": {AUTOSCALER + "safe-to-evict": "false"}}, "safe-to-evict=false"),
         ({"annotations": {AUTOSCALER + "safe-to-evict": "on-completion"}}, "has not finished"),
         ({"annotations": {"karpenter.sh/do-not-disrupt": "true"}}, "do-not-disrupt"),
         ({"namespace": "kube-system"}, "kube-system"),
         ({"volumes": LOCAL}, "local storage"),
         ({"volumes": [{"name": "m", "emptyDir": {"medium": "Memory"}}]}, "unneeded"),
-        ({"volumes": LOCAL, "annotations": {AUTOSCALER + "safe-to-evict-local-volumes": "a, scratch"}}, "unneeded"),
+        (
+            {
+                "volumes": LOCAL,
+                "annotations": {AUTOSCALER + "safe-to-evict-local-volumes": "a, scratch"},
+            },
+            "unneeded",
+        ),
         ({"nodeSelector": {"in": "g"}}, "fits on no other node"),
         ({"resourceClaims": [{"name": "gpu"}]}, "unknown"),
         ({"labels": {"multicluster.admiralty.io/parent-uid": "1"}}, "delegate"),
@@ -222,7 +288,10 @@ def test_what_keeps_a_node(plan, options, verdict):
     [
         ({"annotations": {AUTOSCALER + "scale-down-disabled": "true"}}, "scale-down-disabled"),
         ({"labels": {"in": "g", "node-role.kubernetes.io/control-plane": ""}}, "control-plane"),
-        ({"taints": ["ToBeDeletedByClusterAutoscaler=1:NoSchedule"]}, "something else is deleting it"),
+        (
+            {"taints": ["ToBeDeletedByClusterAutoscaler=1:NoSchedule"]},
+            "something else is deleting it",
+        ),
     ],
 )
 def test_protected_nodes(plan, options, verdict):
@@ -238,25 +307,44 @@ def test_only_gpus_count_on_a_gpu_node(plan):
     assert "unneeded: 0%" in plan(OURS, member, node("other"), resident(cpu="4"))["node"]["n"]
 
 
-@pytest.mark.parametrize("spare_cpu, allowed, going", [("8", 2, 2), ("1", 2, 1), ("8", 1, 1), ("8", 0, 0)])
+@pytest.mark.parametrize(
+    "spare_cpu, allowed, going", [("8", 2, 2), ("1", 2, 1), ("8", 1, 1), ("8", 0, 0)]
+)
 def test_drains_share_room_and_budgets(plan, spare_cpu, allowed, going):
-    items = [node("spare", spare_cpu, labels={"takes": "them"}), objects.budget("web") | {"status": {"disruptionsAllowed": allowed}}]
+    items = [
+        node("spare", spare_cpu, labels={"takes": "them"}),
+        objects.budget("web") | {"status": {"disruptionsAllowed": allowed}},
+    ]
     for name in "ab":
-        items += [node(name, labels={"in": "g"}), pod(name, nodeName=name, labels={"app": "web"}, nodeSelector={"takes": "them"})]
-    assert sum(verdict.startswith("unneeded") for verdict in plan(OURS, *items)["node"].values()) == going
+        items += [
+            node(name, labels={"in": "g"}),
+            pod(name, nodeName=name, labels={"app": "web"}, nodeSelector={"takes": "them"}),
+        ]
+    assert (
+        sum(verdict.startswith("unneeded") for verdict in plan(OURS, *items)["node"].values())
+        == going
+    )
 
 
 def test_departing_node_is_no_domain_unless_its_node_stays(plan):
     constraint = objects.spread("web", objects.HOSTNAME)
     items = [node(name, labels={"in": "g"}) for name in "abcde"]
-    items += [pod(name, nodeName=name, labels={"app": "web"}, topologySpreadConstraints=constraint) for name in "abcde"]
+    items += [
+        pod(name, nodeName=name, labels={"app": "web"}, topologySpreadConstraints=constraint)
+        for name in "abcde"
+    ]
     assert plan(OURS, *items)["node"]["a"].startswith("unneeded")
     rack = "[group rack]\n" + "".join(f"[machine {name}]\ngroup = rack\n" for name in "abcde")
-    assert all("its spread over kubernetes.io/hostname" in verdict for verdict in plan(rack, *items)["node"].values())
+    assert all(
+        "its spread over kubernetes.io/hostname" in verdict
+        for verdict in plan(rack, *items)["node"].values()
+    )
 
 
 def test_billing_period_keeps_an_idle_node(plan):
-    assert "it goes in 55m (billing-period)" in plan(OURS + "billing-period = 1h", MEMBER)["node"]["n"]
+    assert (
+        "it goes in 55m (billing-period)" in plan(OURS + "billing-period = 1h", MEMBER)["node"]["n"]
+    )
 
 
 def test_work_moves_back_only_when_asked_and_after_the_hold_off(plan):
@@ -264,4 +352,7 @@ def test_work_moves_back_only_when_asked_and_after_the_hold_off(plan):
     groups = group("better", more="priority = 5") + OURS
     assert not plan(groups, *items, move_back_delay="0s")["orders"]
     assert "may move back in 10m" in plan(groups + "move-back = on", *items)["node"]["n"]
-    assert plan(groups + "move-back = on", *items, move_back_delay="0s")["orders"][0]["cause"] == "moving work back"
+    assert (
+        plan(groups + "move-back = on", *items, move_back_delay="0s")["orders"][0]["cause"]
+        == "moving work back"
+    )

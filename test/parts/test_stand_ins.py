@@ -33,14 +33,23 @@ def test_hetzner_sdk(ca):
         assert (kind.cores, kind.memory, kind.architecture) == (4, 8, "arm")
 
         def create(name):
-            return client.servers.create(name, type(kind).model(name="cax21"), Image(name="debian-12"), location=Location(name="fsn1"), labels={"k": name[0]})
+            return client.servers.create(
+                name,
+                type(kind).model(name="cax21"),
+                Image(name="debian-12"),
+                location=Location(name="fsn1"),
+                labels={"k": name[0]},
+            )
 
         for name in ("a1", "a2", "a3", "b1"):
             create(name).action.wait_until_finished()
         with pytest.raises(hcloud.APIException, match="uniqueness"):
             create("a1")
         client.servers.get_by_name("a2").delete()
-        assert [server.name for server in client.servers.get_all(label_selector="k=a")] == ["a1", "a3"]
+        assert [server.name for server in client.servers.get_all(label_selector="k=a")] == [
+            "a1",
+            "a3",
+        ]
 
 
 def test_azure_sdk(ca):
@@ -56,26 +65,54 @@ def test_azure_sdk(ca):
         )
         api.pools |= {"set": azure.Pool("Uniform"), "agents": azure.Pool("aks")}
         sets = compute.virtual_machine_scale_sets
-        assert sets.begin_update("Lab-RG", "set", {"sku": {"capacity": 3}}).result().sku.capacity == 3
+        assert (
+            sets.begin_update("Lab-RG", "set", {"sku": {"capacity": 3}}).result().sku.capacity == 3
+        )
         members = list(compute.virtual_machine_scale_set_vms.list("Lab-RG", "set"))
         assert [vm.os_profile.computer_name for vm in members] == api.created
-        sets.begin_delete_instances("Lab-RG", "set", {"instance_ids": [members[0].instance_id]}).result()
+        sets.begin_delete_instances(
+            "Lab-RG", "set", {"instance_ids": [members[0].instance_id]}
+        ).result()
         assert sets.get("Lab-RG", "set").sku.capacity == 2
-        assert list(compute.resource_skus.list(filter="location eq 'westeurope'"))[-1].capabilities[2].name == "GPUs"
+        assert (
+            list(compute.resource_skus.list(filter="location eq 'westeurope'"))[-1]
+            .capabilities[2]
+            .name
+            == "GPUs"
+        )
 
         pool = aks.agent_pools.get("Lab-RG", "aks", "agents")
         pool.count = 2
-        assert aks.agent_pools.begin_create_or_update("Lab-RG", "aks", "agents", pool).result().count == 2
+        assert (
+            aks.agent_pools.begin_create_or_update("Lab-RG", "aks", "agents", pool).result().count
+            == 2
+        )
         names = [machine.name for machine in aks.machines.list("Lab-RG", "aks", "agents")]
-        aks.agent_pools.begin_delete_machines("Lab-RG", "aks", "agents", {"machine_names": names}).result()
+        aks.agent_pools.begin_delete_machines(
+            "Lab-RG", "aks", "agents", {"machine_names": names}
+        ).result()
         assert api.pools["agents"].count == 0
 
         api.add_template("plain")
-        assert compute.virtual_machines.get("Lab-RG", "template").hardware_profile.vm_size == "Standard_D4s_v5"
+        assert (
+            compute.virtual_machines.get("Lab-RG", "template").hardware_profile.vm_size
+            == "Standard_D4s_v5"
+        )
         compute.virtual_machines.begin_deallocate("Lab-RG", "template").result()
-        assert compute.virtual_machines.instance_view("Lab-RG", "template").statuses[0].code == "PowerState/deallocated"
-        nic = {"location": "westeurope", "ip_configurations": [{"name": "c", "subnet": azure.SUBNET}]}
-        assert network.network_interfaces.begin_create_or_update("Lab-RG", "new-nic", nic).result().name == "new-nic"
+        assert (
+            compute.virtual_machines.instance_view("Lab-RG", "template").statuses[0].code
+            == "PowerState/deallocated"
+        )
+        nic = {
+            "location": "westeurope",
+            "ip_configurations": [{"name": "c", "subnet": azure.SUBNET}],
+        }
+        assert (
+            network.network_interfaces.begin_create_or_update("Lab-RG", "new-nic", nic)
+            .result()
+            .name
+            == "new-nic"
+        )
 
         api.late_failure = azure.SOLD_OUT
         with pytest.raises(HttpResponseError, match="ZonalAllocationFailed"):
@@ -87,8 +124,26 @@ def test_ipmitool_accepts_the_suite_17_controller(need):
     with Controller(server) as controller:
 
         def ipmitool(*words, password=PASSWORD):
-            options = ["-I", "lanplus", "-C", "17", "-H", "127.0.0.1", "-p", str(controller.port), "-U", USERNAME, "-E"]
-            return subprocess.run([program, *options, *words], capture_output=True, text=True, check=False, env=clean_environment(IPMI_PASSWORD=password))
+            options = [
+                "-I",
+                "lanplus",
+                "-C",
+                "17",
+                "-H",
+                "127.0.0.1",
+                "-p",
+                str(controller.port),
+                "-U",
+                USERNAME,
+                "-E",
+            ]
+            return subprocess.run(
+                [program, *options, *words],
+                capture_output=True,
+                text=True,
+                check=False,
+                env=clean_environment(IPMI_PASSWORD=password),
+            )
 
         assert ipmitool("power", "on").returncode == 0 and server.on
         assert "Chassis Power is on" in ipmitool("power", "status").stdout

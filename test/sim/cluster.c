@@ -14,31 +14,41 @@ static struct short_text date_of(int64_t moment_ms)
 
 static void write_node(struct buf *out, const struct host *host)
 {
-	buf_printf(out, "{\"metadata\":{\"name\":\"%s\",\"uid\":\"%d\",\"resourceVersion\":\"%d\",\"creationTimestamp\":\"%s\"%s},",
-		   host->name, host->serial, (int)host->version, date_of(host->registered_ms).text,
-		   host->cordon_noted ? ",\"annotations\":{\"burstd.io/cordoned\":\"true\"}" : "");
-	buf_printf(out, "\"spec\":{\"unschedulable\":%s,\"taints\":%s", host->cordoned ? "true" : "false", str_or(host->taints, "[]"));
+	buf_printf(
+		out,
+		"{\"metadata\":{\"name\":\"%s\",\"uid\":\"%d\",\"resourceVersion\":\"%d\",\"creationTimestamp\":\"%s\"%s},",
+		host->name, host->serial, (int)host->version, date_of(host->registered_ms).text,
+		host->cordon_noted ? ",\"annotations\":{\"burstd.io/cordoned\":\"true\"}" : "");
+	buf_printf(out, "\"spec\":{\"unschedulable\":%s,\"taints\":%s",
+		   host->cordoned ? "true" : "false", str_or(host->taints, "[]"));
 	if (host->group == CHEAP || host->group == DEAR)
 		buf_printf(out, ",\"providerID\":\"civo://%d\"", host->serial);
-	buf_printf(out,
-		   "},\"status\":{\"allocatable\":{\"cpu\":\"%d\",\"pods\":\"9\"},\"nodeInfo\":{\"bootID\":\"%d\"},"
-		   "\"conditions\":[{\"type\":\"Ready\",\"status\":\"%s\"}]}}",
-		   NODE_CORES, (int)host->boots, host->ready ? "True" : "Unknown");
+	buf_printf(
+		out,
+		"},\"status\":{\"allocatable\":{\"cpu\":\"%d\",\"pods\":\"9\"},\"nodeInfo\":{\"bootID\":\"%d\"},"
+		"\"conditions\":[{\"type\":\"Ready\",\"status\":\"%s\"}]}}",
+		NODE_CORES, (int)host->boots, host->ready ? "True" : "Unknown");
 }
 
 static void write_pod(struct buf *out, const struct sim_pod *pod)
 {
-	buf_printf(out,
-		   "{\"metadata\":{\"name\":\"p%d\",\"resourceVersion\":\"%d\",\"creationTimestamp\":\"%s\","
-		   "\"ownerReferences\":[{\"kind\":\"%s\",\"controller\":true}]",
-		   pod->serial, (int)world->version, date_of(pod->made_ms).text, pod->app == PRECIOUS ? "Workflow" : "ReplicaSet");
+	buf_printf(
+		out,
+		"{\"metadata\":{\"name\":\"p%d\",\"resourceVersion\":\"%d\",\"creationTimestamp\":\"%s\","
+		"\"ownerReferences\":[{\"kind\":\"%s\",\"controller\":true}]",
+		pod->serial, (int)world->version, date_of(pod->made_ms).text,
+		pod->app == PRECIOUS ? "Workflow" : "ReplicaSet");
 	if (pod->gone_ms)
 		buf_printf(out, ",\"deletionTimestamp\":\"%s\"", date_of(pod->gone_ms).text);
-	buf_printf(out, "},\"spec\":{\"containers\":[{\"resources\":{\"requests\":{\"cpu\":\"%d\"}}}]", app_cores[pod->app]);
+	buf_printf(out,
+		   "},\"spec\":{\"containers\":[{\"resources\":{\"requests\":{\"cpu\":\"%d\"}}}]",
+		   app_cores[pod->app]);
 	if (pod->host != NOWHERE)
 		buf_printf(out, ",\"nodeName\":\"%s\"}}", world->hosts[pod->host].name);
 	else
-		buf_puts(out, "},\"status\":{\"conditions\":[{\"type\":\"PodScheduled\",\"status\":\"False\",\"reason\":\"Unschedulable\"}]}}");
+		buf_puts(
+			out,
+			"},\"status\":{\"conditions\":[{\"type\":\"PodScheduled\",\"status\":\"False\",\"reason\":\"Unschedulable\"}]}}");
 }
 
 static void publish(const char *type, struct host *host, const struct sim_pod *pod)
@@ -53,7 +63,8 @@ static void publish(const char *type, struct host *host, const struct sim_pod *p
 		write_pod(&object, pod);
 	}
 	event->of_node = host != NULL;
-	snprintf(event->text, sizeof(event->text), "{\"type\":\"%s\",\"object\":%s}\n", type, object.data);
+	snprintf(event->text, sizeof(event->text), "{\"type\":\"%s\",\"object\":%s}\n", type,
+		 object.data);
 	buf_free(&object);
 }
 
@@ -92,13 +103,16 @@ static int list(const char *target, struct buf *body)
 	for (int i = 0; i < MAX_PODS && str_has(target, "/pods?"); i++) {
 		const struct sim_pod *pod = &world->pods[i];
 
-		if (pod->exists && (!on_node || (pod->host != NOWHERE && str_eq(world->hosts[pod->host].name, on_node)))) {
+		if (pod->exists && (!on_node || (pod->host != NOWHERE &&
+						 str_eq(world->hosts[pod->host].name, on_node)))) {
 			buf_separate(&items, ",");
 			write_pod(&items, pod);
 		}
 	}
-	buf_printf(body, "{\"kind\":\"PodList\",\"metadata\":{\"resourceVersion\":\"%d\"},\"items\":[%s]}", (int)world->version,
-		   buf_text(&items));
+	buf_printf(
+		body,
+		"{\"kind\":\"PodList\",\"metadata\":{\"resourceVersion\":\"%d\"},\"items\":[%s]}",
+		(int)world->version, buf_text(&items));
 	buf_free(&items);
 	return 200;
 }
@@ -114,13 +128,15 @@ static int patch_node(struct host *host, const struct json *patch)
 		host->cordon_noted = json_member(annotations, "burstd.io/cordoned") != NULL;
 	host->cordoned = json_bool(patch, "spec.unschedulable", host->cordoned);
 	jw_copy(&taints, NULL, json_get(patch, "spec.taints"));
-	str_copy(host->taints, sizeof(host->taints), str_eq(taints.out.data, "[]") ? "" : taints.out.data);
+	str_copy(host->taints, sizeof(host->taints),
+		 str_eq(taints.out.data, "[]") ? "" : taints.out.data);
 	buf_free(&taints.out);
 	node_changed(host, "MODIFIED");
 	return 200;
 }
 
-static int answer_node(const struct request *request, const char *name, struct arena *arena, struct buf *body)
+static int answer_node(const struct request *request, const char *name, struct arena *arena,
+		       struct buf *body)
 {
 	struct host *host = world->hosts;
 	int status = 200;
@@ -151,7 +167,8 @@ static int evict(const char *target)
 	for (struct sim_pod *pod = world->pods; pod < world->pods + MAX_PODS; pod++) {
 		if (pod->exists && pod->serial == serial)
 			victim = pod;
-		disrupted += pod->exists && pod->app == WEB && (pod->gone_ms || pod->host == NOWHERE);
+		disrupted +=
+			pod->exists && pod->app == WEB && (pod->gone_ms || pod->host == NOWHERE);
 	}
 	if (!victim)
 		return 404;
@@ -173,9 +190,10 @@ static int answer_lease(const struct request *request, struct arena *arena, stru
 
 		if (json_int(lease, "metadata.resourceVersion", 0) != world->lease_version)
 			return 409;
-		snprintf(world->lease, sizeof(world->lease),
-			 "{\"metadata\":{\"resourceVersion\":\"%d\"},\"spec\":{\"holderIdentity\":\"%s\",\"leaseDurationSeconds\":300}}",
-			 (int)++world->lease_version, json_string(lease, "spec.holderIdentity"));
+		snprintf(
+			world->lease, sizeof(world->lease),
+			"{\"metadata\":{\"resourceVersion\":\"%d\"},\"spec\":{\"holderIdentity\":\"%s\",\"leaseDurationSeconds\":300}}",
+			(int)++world->lease_version, json_string(lease, "spec.holderIdentity"));
 	}
 	buf_puts(body, world->lease);
 	return *world->lease ? 200 : 404;

@@ -1,4 +1,5 @@
-/* Usage: sim FIRST-SEED [COUNT [HOURS]]. HOURS of faults come before two calm ones. A single seed is told in full. */
+/* Usage: sim FIRST-SEED [COUNT [HOURS]]. HOURS of faults come before two calm ones. A single seed
+ * is told in full. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,12 +22,14 @@ const int app_cores[APPS] = { 1, 3, 2 };
 int roll(int sides)
 {
 	world->dice++;
-	return (int)(str_hash((uint64_t[]){ world->seed, world->dice }, 2 * sizeof(uint64_t)) % (uint64_t)sides);
+	return (int)(str_hash((uint64_t[]){ world->seed, world->dice }, 2 * sizeof(uint64_t)) %
+		     (uint64_t)sides);
 }
 
 bool misfortune(int weight)
 {
-	bool strikes = world->now_ms < world->calm_ms && roll(100000) < weight * world->fault_permille;
+	bool strikes =
+		world->now_ms < world->calm_ms && roll(100000) < weight * world->fault_permille;
 
 	world->faults += strikes;
 	return strikes;
@@ -71,26 +74,31 @@ void write_configuration(struct buf *out)
 	static const char *const providers[] = { "rack", "civo", "civo", "hetzner" };
 	static const char *const names[] = { "rack", "cheap", "dear", "singles" };
 
-	buf_printf(out,
-		   "[burstd]\nwatch-timeout = 8m\nleader-elect-lease-duration = 5m\n"
-		   "max-node-provision-time = 8m\nmax-node-group-backoff-duration = 10m\n"
-		   "scale-down-unneeded-time = 4m\nscale-down-delay-after-add = 3m\n"
-		   "move-back = %s\nmove-back-delay = 5m\nmax-cost-per-hour = %s\nmax-drain-parallelism = 2\n"
-		   "[cluster sim]\nkubeconfig = /kubeconfig\n"
-		   "[provider rack]\ntype = redfish\nusername = u\npassword-file = /secret\nrefresh-interval = 5m\n"
-		   "[provider civo]\napi-url = http://127.0.0.1:2\napi-key-file = /secret\ncluster-id = c\nregion = r\n"
-		   "refresh-interval = 5m\n"
-		   "[provider hetzner]\napi-url = http://127.0.0.1:3\ntoken-file = /secret\ncluster-name = sim\n"
-		   "refresh-interval = 5m\n",
-		   world->moves_back ? "on" : "off", money_text((int64_t)world->max_cents * 10000).text);
+	buf_printf(
+		out,
+		"[burstd]\nwatch-timeout = 8m\nleader-elect-lease-duration = 5m\n"
+		"max-node-provision-time = 8m\nmax-node-group-backoff-duration = 10m\n"
+		"scale-down-unneeded-time = 4m\nscale-down-delay-after-add = 3m\n"
+		"move-back = %s\nmove-back-delay = 5m\nmax-cost-per-hour = %s\nmax-drain-parallelism = 2\n"
+		"[cluster sim]\nkubeconfig = /kubeconfig\n"
+		"[provider rack]\ntype = redfish\nusername = u\npassword-file = /secret\nrefresh-interval = 5m\n"
+		"[provider civo]\napi-url = http://127.0.0.1:2\napi-key-file = /secret\ncluster-id = c\nregion = r\n"
+		"refresh-interval = 5m\n"
+		"[provider hetzner]\napi-url = http://127.0.0.1:3\ntoken-file = /secret\ncluster-name = sim\n"
+		"refresh-interval = 5m\n",
+		world->moves_back ? "on" : "off",
+		money_text((int64_t)world->max_cents * 10000).text);
 	for (int group = 0; group < GROUPS; group++) {
-		buf_printf(out, "[group %s]\nprovider = %s\nmin = %d\nmax = %d\npriority = %d\n", names[group],
-			   providers[group], group == CHEAP ? world->min_cheap : 0, group_max[group], -group_cents[group]);
-		buf_printf(out, "cost-per-hour = 0.%02d\nresources = cpu=%d\n", group_cents[group], NODE_CORES);
+		buf_printf(out, "[group %s]\nprovider = %s\nmin = %d\nmax = %d\npriority = %d\n",
+			   names[group], providers[group], group == CHEAP ? world->min_cheap : 0,
+			   group_max[group], -group_cents[group]);
+		buf_printf(out, "cost-per-hour = 0.%02d\nresources = cpu=%d\n", group_cents[group],
+			   NODE_CORES);
 	}
 	buf_puts(out, "server-type = t\nimage = i\nlocation = l\n");
 	for (int i = 0; i < group_max[RACK]; i++)
-		buf_printf(out, "[machine m%d]\ngroup = rack\naddress = http://127.0.0.1:4/%d\n", i, i);
+		buf_printf(out, "[machine m%d]\ngroup = rack\naddress = http://127.0.0.1:4/%d\n", i,
+			   i);
 }
 
 static void create_world(uint64_t seed, int hours, bool verbose)
@@ -143,10 +151,12 @@ int main(int argc, char **argv)
 	uint64_t trace = 0;
 	int failures = 0;
 
-	if (argc < 2 || !str_to_int(argv[1], &first) || (argc > 2 && !str_to_int(argv[2], &count)) ||
+	if (argc < 2 || !str_to_int(argv[1], &first) ||
+	    (argc > 2 && !str_to_int(argv[2], &count)) ||
 	    (argc > 3 && !str_to_int(argv[3], &hours)))
 		return 2;
-	world = mmap(NULL, sizeof(*world), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	world = mmap(NULL, sizeof(*world), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		     0);
 	for (int64_t seed = first; seed < first + count; seed++) {
 		create_world((uint64_t)seed, (int)hours, count == 1);
 		failures += !run_seed();
@@ -156,7 +166,8 @@ int main(int argc, char **argv)
 		sums[3] += world->crashes;
 		trace += world->trace;
 	}
-	printf("%d of %d seeds failed; %d purchases, %d removals, %d faults, %d crashes; trace %" PRIx64 "\n", failures,
-	       (int)count, (int)sums[0], (int)sums[1], (int)sums[2], (int)sums[3], trace);
+	printf("%d of %d seeds failed; %d purchases, %d removals, %d faults, %d crashes; trace %" PRIx64
+	       "\n",
+	       failures, (int)count, (int)sums[0], (int)sums[1], (int)sums[2], (int)sums[3], trace);
 	return failures > 0;
 }

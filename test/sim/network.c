@@ -85,7 +85,8 @@ static void feed_watch(struct connection *connection)
 		add_chunk(connection, "{\"type\":\"ERROR\",\"object\":{\"code\":410}}\n");
 		connection->watch_ends_ms = 0;
 	}
-	while (connection->watched && connection->watch_ends_ms && connection->version < world->version) {
+	while (connection->watched && connection->watch_ends_ms &&
+	       connection->version < world->version) {
 		const struct event *event = &world->events[++connection->version % KEPT_EVENTS];
 
 		if (event->of_node != str_eq(connection->watched, "/nodes"))
@@ -114,14 +115,17 @@ static void begin_watch(struct connection *connection, const struct request *req
 	connection->watched = str_has(request->target, "/pods?") ? "/pods" : NULL;
 	if (str_has(request->target, "/nodes?"))
 		connection->watched = "/nodes";
-	connection->version = misfortune(20) ? -KEPT_EVENTS : parameter(request, "resourceVersion=");
-	connection->watch_ends_ms = world->now_ms + parameter(request, "timeoutSeconds=") * SECOND_MS;
+	connection->version =
+		misfortune(20) ? -KEPT_EVENTS : parameter(request, "resourceVersion=");
+	connection->watch_ends_ms =
+		world->now_ms + parameter(request, "timeoutSeconds=") * SECOND_MS;
 	buf_puts(&connection->reply, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n");
 }
 
 static int answer(int port, const struct request *request, struct buf *body)
 {
-	int status = port == API_SERVER_PORT ? cluster_answer(request, body) : providers_answer(request, body);
+	int status = port == API_SERVER_PORT ? cluster_answer(request, body) :
+					       providers_answer(request, body);
 
 	if (port != API_SERVER_PORT && !str_eq(request->method, "GET"))
 		note("> %s %s %.60s: %d", request->method, request->target, request->body, status);
@@ -155,7 +159,8 @@ static void lose_or_delay(const struct connection *connection, const struct requ
 
 static void serve(struct connection *connection, const struct request *request)
 {
-	int weight = str_eq(request->method, "GET") || connection->port == API_SERVER_PORT ? 15 : 150;
+	int weight =
+		str_eq(request->method, "GET") || connection->port == API_SERVER_PORT ? 15 : 150;
 	time_t date = (time_t)((EPOCH_MS + world->now_ms) / SECOND_MS);
 	struct buf body = { 0 };
 	char date_header[40];
@@ -178,9 +183,12 @@ static void serve(struct connection *connection, const struct request *request)
 		status = answer(connection->port, request, &body);
 		status = misfortune(weight) ? 502 : status;
 	}
-	strftime(date_header, sizeof(date_header), "%a, %d %b %Y %H:%M:%S GMT", gmtime_r(&date, &fields));
-	buf_printf(&connection->reply, "HTTP/1.1 %d X\r\nDate: %s\r\n%sContent-Length: %zu\r\n\r\n%s", status, date_header,
-		   status == 429 ? "Retry-After: 3\r\n" : "", body.length, buf_text(&body));
+	strftime(date_header, sizeof(date_header), "%a, %d %b %Y %H:%M:%S GMT",
+		 gmtime_r(&date, &fields));
+	buf_printf(&connection->reply,
+		   "HTTP/1.1 %d X\r\nDate: %s\r\n%sContent-Length: %zu\r\n\r\n%s", status,
+		   date_header, status == 429 ? "Retry-After: 3\r\n" : "", body.length,
+		   buf_text(&body));
 	buf_free(&body);
 	if (misfortune(weight)) {
 		note("* the reply to %s %.60s is cut", request->method, request->target);
@@ -221,7 +229,8 @@ bool network_is_ready(int fd, int events)
 	struct connection *connection = &connections[fd];
 
 	feed_watch(connection);
-	return events & LOOP_WRITE || (world->now_ms >= connection->reply_ms && (connection->reply.length || connection->hung_up));
+	return events & LOOP_WRITE || (world->now_ms >= connection->reply_ms &&
+				       (connection->reply.length || connection->hung_up));
 }
 
 int64_t network_next_ms(void)

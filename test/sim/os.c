@@ -97,7 +97,8 @@ static bool find_ready(struct os_wish *wishes, size_t count)
 	bool any = false;
 
 	for (size_t i = 0; i < count; i++) {
-		wishes[i].ready = network_is_ready(wishes[i].fd, wishes[i].wanted) ? wishes[i].wanted : 0;
+		wishes[i].ready =
+			network_is_ready(wishes[i].fd, wishes[i].wanted) ? wishes[i].wanted : 0;
 		any |= wishes[i].ready != 0;
 	}
 	return any;
@@ -129,7 +130,8 @@ int file_read(const char *path, size_t max_bytes UNUSED, struct buf *out, struct
 	buf_truncate(out, 0);
 	if (str_eq(path, "/burstd.conf")) {
 		/* The first thing that a new process does; the world has gone on without it. */
-		for (int64_t until_ms = world->now_ms + world->downtime_ms; world->now_ms < until_ms;)
+		for (int64_t until_ms = world->now_ms + world->downtime_ms;
+		     world->now_ms < until_ms;)
 			pass_time(until_ms);
 		world->downtime_ms = 0;
 		write_configuration(out);
@@ -143,7 +145,8 @@ int file_read(const char *path, size_t max_bytes UNUSED, struct buf *out, struct
 	return 0;
 }
 
-int file_replace(const char *path, const char *bytes, size_t length, int flags UNUSED, struct err *err)
+int file_replace(const char *path, const char *bytes, size_t length, int flags UNUSED,
+		 struct err *err)
 {
 	if (!str_ends(path, "state.json"))
 		return 0;

@@ -34,18 +34,22 @@ static void write_hosts(struct buf *body, int group)
 	const char *separator = "";
 
 	for (const struct host *host = world->hosts; host < world->hosts + MAX_HOSTS; host++) {
-		struct short_text made = date_text(EPOCH_MS + host->made_ms);
+		struct short_text made;
 
 		if (!host->exists || host->group != group)
 			continue;
+		made = date_text(EPOCH_MS + host->made_ms);
 		if (group == SINGLES)
-			buf_printf(body,
-				   "%s{\"id\":%d,\"name\":\"%s\",\"created\":\"%s\","
-				   "\"labels\":{\"burstd.io/group\":\"singles\",\"burstd.io/cluster\":\"sim\"}}",
-				   separator, host->serial, host->name, made.text);
+			buf_printf(
+				body,
+				"%s{\"id\":%d,\"name\":\"%s\",\"created\":\"%s\","
+				"\"labels\":{\"burstd.io/group\":\"singles\",\"burstd.io/cluster\":\"sim\"}}",
+				separator, host->serial, host->name, made.text);
 		else
-			buf_printf(body, "%s{\"id\":\"%d\",\"hostname\":\"%s\",\"status\":\"ACTIVE\",\"created_at\":\"%s\"}", separator,
-				   host->serial, host->name, made.text);
+			buf_printf(
+				body,
+				"%s{\"id\":\"%d\",\"hostname\":\"%s\",\"status\":\"ACTIVE\",\"created_at\":\"%s\"}",
+				separator, host->serial, host->name, made.text);
 		separator = ",";
 	}
 }
@@ -65,8 +69,10 @@ static int fresh_or_stale(struct buf *body, struct old_reply *old)
 
 static int list_pools(struct buf *body)
 {
-	buf_printf(body, "{\"required_pools\":[{\"id\":\"cheap\",\"size\":\"s\",\"count\":%d},{\"id\":\"dear\",\"size\":\"s\",\"count\":%d}],",
-		   world->count[CHEAP], world->count[DEAR]);
+	buf_printf(
+		body,
+		"{\"required_pools\":[{\"id\":\"cheap\",\"size\":\"s\",\"count\":%d},{\"id\":\"dear\",\"size\":\"s\",\"count\":%d}],",
+		world->count[CHEAP], world->count[DEAR]);
 	buf_puts(body, "\"pools\":[{\"id\":\"cheap\",\"instances\":[");
 	write_hosts(body, CHEAP);
 	buf_puts(body, "]},{\"id\":\"dear\",\"instances\":[");
@@ -87,7 +93,8 @@ static int set_count(int group, int count, struct buf *body)
 		struct host *victim = NULL;
 
 		for (struct host *host = world->hosts; host < world->hosts + MAX_HOSTS; host++) {
-			if (host->exists && host->group == group && (!victim || pods_on(host) > pods_on(victim)))
+			if (host->exists && host->group == group &&
+			    (!victim || pods_on(host) > pods_on(victim)))
 				victim = host;
 		}
 		destroy(victim);
@@ -104,7 +111,8 @@ static int answer_pool(const struct request *request, struct arena *arena, struc
 	struct host *host;
 
 	if (str_eq(request->method, "PUT"))
-		return set_count(group, (int)json_int(request_json(request, arena), "count", 0), body);
+		return set_count(group, (int)json_int(request_json(request, arena), "count", 0),
+				 body);
 	host = host_by_serial(str_after_last(request->target, '/'));
 	if (!host)
 		return refuse(body, 404, "database_cluster_pool_instance_not_found");
@@ -124,7 +132,9 @@ static int answer_servers(const struct request *request, struct arena *arena, st
 		buf_puts(body, "{\"servers\":[");
 		write_hosts(body, SINGLES);
 		buf_puts(body, "]}");
-		return str_has(request->target, "?name=") ? 200 : fresh_or_stale(body, &world->old_replies[1]);
+		return str_has(request->target, "?name=") ?
+			       200 :
+			       fresh_or_stale(body, &world->old_replies[1]);
 	}
 	if (str_eq(request->method, "DELETE")) {
 		if (host)
@@ -148,10 +158,11 @@ static int answer_controller(const struct request *request, struct buf *body)
 	struct host *host = &world->hosts[request->target[1] - '0'];
 
 	if (str_eq(request->method, "GET")) {
-		buf_printf(body,
-			   "{\"Members\":[{\"@odata.id\":\"/redfish/1\"}],\"PowerState\":\"%s\","
-			   "\"Actions\":{\"#ComputerSystem.Reset\":{\"target\":\"/redfish/reset\"}}}",
-			   host->on ? "On" : "Off");
+		buf_printf(
+			body,
+			"{\"Members\":[{\"@odata.id\":\"/redfish/1\"}],\"PowerState\":\"%s\","
+			"\"Actions\":{\"#ComputerSystem.Reset\":{\"target\":\"/redfish/reset\"}}}",
+			host->on ? "On" : "Off");
 		return 200;
 	}
 	if (str_has(request->body, "\"On\"") == host->on)

@@ -7,7 +7,8 @@
 
 static int billed(int group)
 {
-	return group == CHEAP || group == DEAR ? MAX(world->count[group], hosts_in(group)) : hosts_in(group);
+	return group == CHEAP || group == DEAR ? MAX(world->count[group], hosts_in(group)) :
+						 hosts_in(group);
 }
 
 static int cents_per_hour(void)
@@ -34,13 +35,16 @@ void check_step(void)
 
 	for (int group = 0; group < GROUPS; group++) {
 		if (billed(group) > group_max[group])
-			violation("group %d has %d machines, which is past its max", group, billed(group));
+			violation("group %d has %d machines, which is past its max", group,
+				  billed(group));
 	}
 	if (cents_per_hour() > world->max_cents)
 		violation("%d cents an hour is past the limit", cents_per_hour());
-	/* Pods on a node that is being drained, or that work may move back from, want a place too. */
+	/* Pods on a node that is being drained, or that work may move back from, want a place too.
+	 */
 	for (const struct host *host = world->hosts; host < world->hosts + MAX_HOSTS; host++) {
-		if (host->exists && (*host->taints || !host->on || (world->moves_back && host->group != RACK)))
+		if (host->exists &&
+		    (*host->taints || !host->on || (world->moves_back && host->group != RACK)))
 			wanting += pods_on(host);
 	}
 	while (wanting > 0)
@@ -55,9 +59,13 @@ void check_purchase(void)
 	world->purchases++;
 	world->last_change_ms = world->now_ms;
 	for (const struct host *host = world->hosts; host < world->hosts + MAX_HOSTS; host++)
-		unused += host->on && !host->stops_ms && (host->joins_ms || (host->ready && !*host->taints && !pods_on(host)));
-	if (unused > 0 && (!world->had_pending_ms[unused] || world->now_ms - world->had_pending_ms[unused] > MEMORY_MS))
-		violation("bought twice: %d machines are unused, and there were never so many pods to place", unused);
+		unused += host->on && !host->stops_ms &&
+			  (host->joins_ms || (host->ready && !*host->taints && !pods_on(host)));
+	if (unused > 0 && (!world->had_pending_ms[unused] ||
+			   world->now_ms - world->had_pending_ms[unused] > MEMORY_MS))
+		violation(
+			"bought twice: %d machines are unused, and there were never so many pods to place",
+			unused);
 }
 
 void check_removal(const struct host *host)
@@ -73,7 +81,8 @@ void check_settled(void)
 	bool could_grow = hosts_in(RACK) < group_max[RACK];
 
 	for (int group = CHEAP; group < GROUPS; group++)
-		could_grow |= billed(group) < group_max[group] && cents_per_hour() + group_cents[group] <= world->max_cents;
+		could_grow |= billed(group) < group_max[group] &&
+			      cents_per_hour() + group_cents[group] <= world->max_cents;
 	if (pending_pods() && could_grow)
 		violation("a pod still waits");
 	if (world->last_change_ms && world->now_ms - world->last_change_ms < QUIET_AT_END_MS)

@@ -8,7 +8,8 @@ int hosts_in(int group)
 	int count = 0;
 
 	for (int i = 0; i < MAX_HOSTS; i++)
-		count += world->hosts[i].exists && world->hosts[i].group == group && world->hosts[i].on;
+		count += world->hosts[i].exists && world->hosts[i].group == group &&
+			 world->hosts[i].on;
 	return count;
 }
 
@@ -25,7 +26,9 @@ struct host *host_make(int group, const char *name)
 		if (++host == world->hosts + MAX_HOSTS)
 			violation("Nodes pile up");
 	}
-	*host = (struct host){ .exists = true, .group = group, .serial = ++world->serials, .made_ms = world->now_ms };
+	*host = (struct host){
+		.exists = true, .group = group, .serial = ++world->serials, .made_ms = world->now_ms
+	};
 	if (name)
 		str_copy(host->name, sizeof(host->name), name);
 	else
@@ -71,7 +74,8 @@ static void step_host(struct host *host)
 			node_changed(host, "MODIFIED");
 	}
 	/* In the end an operator repairs a server that is on and does nothing. */
-	if (host->group == RACK && host->on && !host->ready && !host->joins_ms && world->now_ms > world->calm_ms)
+	if (host->group == RACK && host->on && !host->ready && !host->joins_ms &&
+	    world->now_ms > world->calm_ms)
 		host->joins_ms = world->now_ms;
 	if (host->joins_ms && world->now_ms >= host->joins_ms) {
 		if (!host->has_node)
@@ -101,7 +105,8 @@ static void schedule(struct sim_pod *pod)
 	for (int i = 0; i < MAX_HOSTS && pod->host == NOWHERE; i++) {
 		struct host *host = &world->hosts[(first + i) % MAX_HOSTS];
 
-		if (!host->has_node || !host->ready || *host->taints || host->cordoned || free_cores(host) < app_cores[pod->app])
+		if (!host->has_node || !host->ready || *host->taints || host->cordoned ||
+		    free_cores(host) < app_cores[pod->app])
 			continue;
 		pod->host = (int)(host - world->hosts);
 		pod_changed(pod, "MODIFIED");
@@ -117,14 +122,17 @@ static void step_app(int app)
 
 		if (!pod->exists || pod->app != app)
 			continue;
-		if (pod->gone_ms ? world->now_ms >= pod->gone_ms : (host && !host->on && !host->ready) || ++live > world->wanted[app]) {
+		if (pod->gone_ms ?
+			    world->now_ms >= pod->gone_ms :
+			    (host && !host->on && !host->ready) || ++live > world->wanted[app]) {
 			pod->exists = false;
 			pod_changed(pod, "DELETED");
 		} else if (!host) {
 			schedule(pod);
 		}
 	}
-	for (struct sim_pod *pod = world->pods; live < world->wanted[app] && pod < world->pods + MAX_PODS; pod++) {
+	for (struct sim_pod *pod = world->pods;
+	     live < world->wanted[app] && pod < world->pods + MAX_PODS; pod++) {
 		if (pod->exists)
 			continue;
 		*pod = (struct sim_pod){ true, app, ++world->serials, NOWHERE, world->now_ms, 0 };
@@ -151,7 +159,8 @@ static void stir(void)
 	}
 	if (misfortune(3)) {
 		world->clock_error_ms = (roll(9) - 4) * HOUR_MS;
-		note("* the clock is now wrong by %d hours", (int)(world->clock_error_ms / HOUR_MS));
+		note("* the clock is now wrong by %d hours",
+		     (int)(world->clock_error_ms / HOUR_MS));
 	}
 }
 

@@ -34,7 +34,8 @@ TEST(money_is_exact)
 	CHECK_INT(3 * tenth, three_tenths);
 	CHECK_STR(money_text(12500000).text, "12.50");
 	CHECK_STR(money_text(6300).text, "0.0063");
-	CHECK(!money_parse("0.1234567", &tenth) && !money_parse("1,5", &tenth) && !money_parse("-1", &tenth));
+	CHECK(!money_parse("0.1234567", &tenth) && !money_parse("1,5", &tenth) &&
+	      !money_parse("-1", &tenth));
 }
 
 TEST(dates)
@@ -54,7 +55,8 @@ TEST(outside_text_stays_text)
 	buf_printable(&out, "a\n\033[2J\xc2\x9b\xff\xc3\xa9");
 	buf_json_string(&out, "\"\\\x7f\xff");
 	buf_url_escape(&out, "../?a=b");
-	CHECK_STR(out.data, "a\\x0a\\x1b[2J\\xc2\\x9b\\xff\xc3\xa9\"\\\"\\\\\\u007f\\ufffd\"..%2F%3Fa%3Db");
+	CHECK_STR(out.data,
+		  "a\\x0a\\x1b[2J\\xc2\\x9b\\xff\xc3\xa9\"\\\"\\\\\\u007f\\ufffd\"..%2F%3Fa%3Db");
 	buf_free(&out);
 }
 
@@ -77,7 +79,10 @@ TEST(text_as_windows_saves_it)
 	struct buf text = { 0 };
 	struct err err;
 
-	buf_add(&text, "\xff\xfe" "a\0\r\0\n\0\xe9\0", 10);
+	buf_add(&text,
+		"\xff\xfe"
+		"a\0\r\0\n\0\xe9\0",
+		10);
 	CHECK_INT(text_normalise(&text, &err), 0);
 	CHECK_STR(text.data, "a\n\xc3\xa9");
 	buf_add(&text, "\0", 1);
@@ -124,13 +129,15 @@ static bool matches(const char *text, const char *name)
 TEST(patterns_read_as_re2)
 {
 	static const char *const refused[][2] = {
-		{ "a(?!b)", "look-ahead" }, { "(a)\\1", "back-reference" }, { "\\pL", "Unicode" },
-		{ "*gpu*", "nothing to repeat" }, { "[a", "never closed" }, { "(a{200}){200}", "repeat count" },
+		{ "a(?!b)", "look-ahead" }, { "(a)\\1", "back-reference" },
+		{ "\\pL", "Unicode" },	    { "*gpu*", "nothing to repeat" },
+		{ "[a", "never closed" },   { "(a{200}){200}", "repeat count" },
 	};
 	struct err err;
 
 	CHECK(matches("gpu", "no-gpu-1") && !matches("^gpu", "no-gpu-1") && !matches("GPU", "gpu"));
-	CHECK(matches("(?i)^GPU-\\d{2,}?\\z", "gpu-12") && matches("^(?:a|b)[\\w\\-.]+$", "a_x-1."));
+	CHECK(matches("(?i)^GPU-\\d{2,}?\\z", "gpu-12") &&
+	      matches("^(?:a|b)[\\w\\-.]+$", "a_x-1."));
 	CHECK(matches("a{,", "a{,") && !matches("\\D", "12"));
 	for (size_t i = 0; i < COUNT(refused); i++) {
 		CHECK(!pattern_compile(refused[i][0], &err));
@@ -143,26 +150,30 @@ static void collect_item(void *user, const struct json *item)
 	jw_copy(user, NULL, item);
 }
 
-static void collect_bad(void *user, const char *start UNUSED, size_t length UNUSED, const struct err *err UNUSED)
+static void collect_bad(void *user, const char *start UNUSED, size_t length UNUSED,
+			const struct err *err UNUSED)
 {
 	jw_string(user, NULL, "bad");
 }
 
 TEST(stream_is_the_same_in_pieces_of_any_size)
 {
-	const char *text = "{\"a\":{\"items\":[1]},\"items\": [{\"big\":[{\"x\":\"]\\\"\"}],\"k\":\"\\\\\"},"
-			   "{\"long\":\"0123456789012345678901234567890123456789\"},{\"k\":[,]},{\"big\":1}],\"z\":2}";
+	const char *text =
+		"{\"a\":{\"items\":[1]},\"items\": [{\"big\":[{\"x\":\"]\\\"\"}],\"k\":\"\\\\\"},"
+		"{\"long\":\"0123456789012345678901234567890123456789\"},{\"k\":[,]},{\"big\":1}],\"z\":2}";
 
 	for (size_t piece = 1; piece < 40; piece++) {
 		struct json_writer w = { 0 };
-		struct json_stream *stream =
-			json_stream_new(&(struct json_stream_options){ "items", "big", 40, collect_item, collect_bad, &w });
+		struct json_stream *stream = json_stream_new(&(struct json_stream_options){
+			"items", "big", 40, collect_item, collect_bad, &w });
 		const struct json *envelope;
 		struct err err;
 
 		for (size_t at = 0; at < strlen(text); at += piece) {
 			CHECK_INT(json_stream_end(stream, NULL, &err), -1);
-			CHECK_INT(json_stream_feed(stream, text + at, MIN(piece, strlen(text) - at), &err), 0);
+			CHECK_INT(json_stream_feed(stream, text + at, MIN(piece, strlen(text) - at),
+						   &err),
+				  0);
 		}
 		CHECK_INT(json_stream_end(stream, &envelope, &err), 0);
 		CHECK_STR(w.out.data, "{\"big\":null,\"k\":\"\\\\\"},\"bad\",\"bad\",{\"big\":1}");

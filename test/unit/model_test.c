@@ -13,13 +13,25 @@ TEST(every_spelling_of_a_quantity)
 		const char *resource, *text;
 		int64_t amount;
 	} cases[] = {
-		{ "cpu", "0.1", 100 }, { "cpu", "+.5", 500 }, { "cpu", "2.", 2000 }, { "cpu", "1e-3", 1 },
-		{ "cpu", "100u", 1 }, { "cpu", "1500001n", 2 }, { "cpu", "0", 0 }, { "memory", "1.5Gi", 1610612736 },
-		{ "memory", "129e6", 129000000 }, { "memory", "1E3", 1000 }, { "memory", "1k", 1000 },
-		{ "memory", "400m", 1 }, { "memory", "0.001Ki", 2 }, { "memory", "1Pi", INT64_C(1) << 50 },
-		{ "memory", "9Ei", QUANTITY_MAX }, { "memory", "1E", QUANTITY_MAX },
+		{ "cpu", "0.1", 100 },
+		{ "cpu", "+.5", 500 },
+		{ "cpu", "2.", 2000 },
+		{ "cpu", "1e-3", 1 },
+		{ "cpu", "100u", 1 },
+		{ "cpu", "1500001n", 2 },
+		{ "cpu", "0", 0 },
+		{ "memory", "1.5Gi", 1610612736 },
+		{ "memory", "129e6", 129000000 },
+		{ "memory", "1E3", 1000 },
+		{ "memory", "1k", 1000 },
+		{ "memory", "400m", 1 },
+		{ "memory", "0.001Ki", 2 },
+		{ "memory", "1Pi", INT64_C(1) << 50 },
+		{ "memory", "9Ei", QUANTITY_MAX },
+		{ "memory", "1E", QUANTITY_MAX },
 	};
-	static const char *const bad[] = { "", ".", "-1", "1K", "1gi", "1 Gi", "1GiB", "Gi", "1e", "1..2" };
+	static const char *const bad[] = { "",	   ".",	   "-1", "1K", "1gi",
+					   "1 Gi", "1GiB", "Gi", "1e", "1..2" };
 	int64_t amount;
 
 	for (size_t i = 0; i < COUNT(cases); i++) {
@@ -61,22 +73,28 @@ TEST(requests_add_up_as_the_scheduler_adds_them)
 	CHECK_INT(cpu_of("spec: {initContainers: [{" ASKS(3) "}, " SIDECAR "], " APP "}"), 3000);
 	CHECK_INT(cpu_of("spec: {" ASKS(5) ", overhead: {cpu: 250m}, " APP "}"), 5250);
 	CHECK_INT(cpu_of("spec: {containers: [{resources: {limits: {cpu: 3}}}]}"), 3000);
-	CHECK_INT(cpu_of("spec: {" APP "}\nstatus: {containerStatuses: [{name: a, " ASKS(6) "}]}"), 6000);
-	CHECK_INT(cpu_of("spec: {" APP "}\nstatus: {containerStatuses: [{name: a, " ASKS(1) "}], "
-			 "conditions: [{type: PodResizePending, reason: Infeasible}]}"), 1000);
+	CHECK_INT(cpu_of("spec: {" APP "}\nstatus: {containerStatuses: [{name: a, " ASKS(6) "}]}"),
+		  6000);
+	CHECK_INT(cpu_of("spec: {" APP "}\nstatus: {containerStatuses: [{name: a, " ASKS(
+			  1) "}], "
+			     "conditions: [{type: PodResizePending, reason: Infeasible}]}"),
+		  1000);
 }
 
 TEST(relist_drops_only_what_a_whole_list_lacks)
 {
 	struct arena arena = { 0 };
-	const struct json *first = read_yaml(&arena, "{metadata: {name: a, labels: {x: y}}, spec: {nodeName: n}}");
-	const struct json *second = read_yaml(&arena, "{metadata: {name: b, labels: {x: y}}, spec: {nodeName: n}}");
+	const struct json *first =
+		read_yaml(&arena, "{metadata: {name: a, labels: {x: y}}, spec: {nodeName: n}}");
+	const struct json *second =
+		read_yaml(&arena, "{metadata: {name: b, labels: {x: y}}, spec: {nodeName: n}}");
 	struct snapshot snapshot = { 0 };
 
 	CHECK_INT(snapshot_apply(&snapshot, KIND_POD, first), CHANGE_SOME);
 	CHECK_INT(snapshot_apply(&snapshot, KIND_POD, first), CHANGE_NONE);
 	snapshot_apply(&snapshot, KIND_POD, second);
-	CHECK(snapshot_pod(&snapshot, "default", "a")->labels == snapshot_pod(&snapshot, "default", "b")->labels);
+	CHECK(snapshot_pod(&snapshot, "default", "a")->labels ==
+	      snapshot_pod(&snapshot, "default", "b")->labels);
 	snapshot_begin_list(&snapshot, KIND_POD);
 	snapshot_apply(&snapshot, KIND_POD, second);
 	snapshot_begin_list(&snapshot, KIND_POD);
@@ -100,9 +118,12 @@ TEST(schedule_windows)
 	struct schedule schedule;
 	struct err err;
 
-	CHECK_INT(schedule_parse(&schedule, &arena, "Mon-Fri 08:00-18:00 min=2, sunday 22:00-06:00 max=0", &err), 0);
+	CHECK_INT(schedule_parse(&schedule, &arena,
+				 "Mon-Fri 08:00-18:00 min=2, sunday 22:00-06:00 max=0", &err),
+		  0);
 	CHECK_INT(schedule_window(&schedule, minute(4, 8))->min, 2);
-	CHECK(!schedule_window(&schedule, minute(4, 18)) && !schedule_window(&schedule, minute(5, 12)));
+	CHECK(!schedule_window(&schedule, minute(4, 18)) &&
+	      !schedule_window(&schedule, minute(5, 12)));
 	CHECK_INT(schedule_window(&schedule, minute(0, 5))->max, 0);
 	CHECK(!schedule_window(&schedule, minute(6, 5)));
 	CHECK_INT(schedule_parse(&schedule, &arena, "Mon 8-18 min=2", &err), -1);

@@ -16,7 +16,9 @@ struct work {
 
 static int conf_source(struct conf *conf UNUSED, const char *text, void *field, struct err *err)
 {
-	int choice = conf_choice(text, NAMES("auto", "environment", "file", "web-identity", "container", "instance"), err);
+	int choice = conf_choice(
+		text, NAMES("auto", "environment", "file", "web-identity", "container", "instance"),
+		err);
 
 	*(enum credential_source *)field = (enum credential_source)MAX(choice, 0);
 	return MIN(choice, 0);
@@ -24,14 +26,20 @@ static int conf_source(struct conf *conf UNUSED, const char *text, void *field, 
 
 #define KEY(name, parser, member) CONF_KEY(name, parser, struct aws, member)
 static const struct conf_key keys[] = {
-	{ KEY("region", conf_string, region), .env = "AWS_REGION", .required = true, .help = "such as eu-west-1" },
+	{ KEY("region", conf_string, region), .env = "AWS_REGION", .required = true,
+	  .help = "such as eu-west-1" },
 	{ KEY("credentials", conf_source, source), .preset = "auto",
 	  .help = "file, environment, web-identity, container or instance; auto tries the first three" },
-	{ KEY("credentials-file", conf_path, credentials_file), .env = "AWS_SHARED_CREDENTIALS_FILE", .help = "a shared credentials file" },
-	{ KEY("profile", conf_string, profile), .env = "AWS_PROFILE", .preset = "default", .help = "the profile in it" },
-	{ KEY("role-arn", conf_string, role_arn), .env = "AWS_ROLE_ARN", .help = "the role, for web identity" },
-	{ KEY("web-identity-token-file", conf_path, token_file), .env = "AWS_WEB_IDENTITY_TOKEN_FILE", .help = "the token for it" },
-	{ KEY("metadata-url", conf_metadata_url, metadata_url), .help = "in place of the instance or container endpoint's address" },
+	{ KEY("credentials-file", conf_path, credentials_file),
+	  .env = "AWS_SHARED_CREDENTIALS_FILE", .help = "a shared credentials file" },
+	{ KEY("profile", conf_string, profile), .env = "AWS_PROFILE", .preset = "default",
+	  .help = "the profile in it" },
+	{ KEY("role-arn", conf_string, role_arn), .env = "AWS_ROLE_ARN",
+	  .help = "the role, for web identity" },
+	{ KEY("web-identity-token-file", conf_path, token_file),
+	  .env = "AWS_WEB_IDENTITY_TOKEN_FILE", .help = "the token for it" },
+	{ KEY("metadata-url", conf_metadata_url, metadata_url),
+	  .help = "in place of the instance or container endpoint's address" },
 	{ 0 },
 };
 #undef KEY
@@ -72,9 +80,12 @@ void aws_call(struct op *op, const char *service, const char *action, const char
 	const char *region = ((const struct aws *)op->provider->state)->region;
 
 	request.method = "POST";
-	request.url = op->provider->api_url ? "/" : op_printf(op, "https://%s.%s.amazonaws.com%s/", service, region,
-							      str_after(region, "cn-") ? ".cn" : "");
-	request.body = op_printf(op, "Version=%s&Action=%s%s", version_of(service), action, parameters);
+	request.url = op->provider->api_url ?
+			      "/" :
+			      op_printf(op, "https://%s.%s.amazonaws.com%s/", service, region,
+					str_after(region, "cn-") ? ".cn" : "");
+	request.body =
+		op_printf(op, "Version=%s&Action=%s%s", version_of(service), action, parameters);
 	request.content_type = "application/x-www-form-urlencoded; charset=utf-8";
 	rest_send(op, &request);
 }
@@ -95,14 +106,16 @@ static int authorise(struct op *op, struct rest_message *message, struct err *er
 	const struct aws *aws = op->provider->state;
 	bool is_ec2 = str_after(str_after(message->body, "Version="), version_of("ec2")) != NULL;
 
-	sigv4_sign(message, &aws->key, aws->region, is_ec2 ? "ec2" : "autoscaling", wall_ms(), &op->arena);
+	sigv4_sign(message, &aws->key, aws->region, is_ec2 ? "ec2" : "autoscaling", wall_ms(),
+		   &op->arena);
 	return 0;
 }
 
 static void explain(const struct rest_reply *reply, struct err *err)
 {
 	const struct json *root = json_first(reply->body);
-	const struct json *error = json_get(root, json_get(root, "Errors") ? "Errors.Error" : "Error");
+	const struct json *error =
+		json_get(root, json_get(root, "Errors") ? "Errors.Error" : "Error");
 	const char *code = json_string(error, "Code");
 	const char *message = str_or(json_string(error, "Message"), "no reason given");
 	enum err_kind kind = err->kind;
@@ -111,7 +124,8 @@ static void explain(const struct rest_reply *reply, struct err *err)
 		kind = ERR_THROTTLED;
 	else if (str_among(code, NAMES("ResourceContention", "ScalingActivityInProgress")))
 		kind = ERR_RETRY;
-	else if (str_has(code, "Token") || str_has(code, "Signature") || str_has(code, "Auth") || str_eq(code, "RequestExpired"))
+	else if (str_has(code, "Token") || str_has(code, "Signature") || str_has(code, "Auth") ||
+		 str_eq(code, "RequestExpired"))
 		kind = ERR_AUTH;
 	/* This one goes on to quote the whole request. */
 	if (code)
@@ -129,7 +143,8 @@ static bool is_weighted(const struct json *group)
 		if (json_int(override, "WeightedCapacity", 1) != 1)
 			return true;
 	}
-	return !str_among(str_or(json_string(group, "DesiredCapacityType"), "units"), NAMES("units"));
+	return !str_among(str_or(json_string(group, "DesiredCapacityType"), "units"),
+			  NAMES("units"));
 }
 
 static void use_group(struct op *op, const struct rest_reply *reply)
@@ -140,9 +155,11 @@ static void use_group(struct op *op, const struct rest_reply *reply)
 	if (!groups || (group && json_int(group, "DesiredCapacity", -1) < 0))
 		op_fail(op, ERR_INVALID, "the reply does not describe Auto Scaling groups");
 	else if (!group)
-		op_fail(op, ERR_CONFIG, "there is no Auto Scaling group %s in this region", op->pool);
+		op_fail(op, ERR_CONFIG, "there is no Auto Scaling group %s in this region",
+			op->pool);
 	else if (is_weighted(group))
-		op_fail(op, ERR_CONFIG, "its capacity is weighted, and so is not a count of machines");
+		op_fail(op, ERR_CONFIG,
+			"its capacity is weighted, and so is not a count of machines");
 	else
 		((struct work *)op->work)->with_group(op, group);
 }
@@ -164,10 +181,13 @@ static void describe(struct op *op)
 static void use_activities(struct op *op, const struct rest_reply *reply)
 {
 	JSON_EACH(activity, json_get(aws_result(reply), "Activities")) {
-		const char *message = str_or(json_string(activity, "StatusMessage"), "a launch failed");
-		bool is_quota = str_has(message, "Limit") || str_has(message, "vCPU") || str_has(message, "CountExceeded");
+		const char *message =
+			str_or(json_string(activity, "StatusMessage"), "a launch failed");
+		bool is_quota = str_has(message, "Limit") || str_has(message, "vCPU") ||
+				str_has(message, "CountExceeded");
 
-		if (json_is(activity, "StatusCode", "Failed") && json_date(activity, "StartTime") > op->listing.fill_unix_ms) {
+		if (json_is(activity, "StatusCode", "Failed") &&
+		    json_date(activity, "StartTime") > op->listing.fill_unix_ms) {
 			err_set(&op->listing.fill, is_quota ? ERR_QUOTA : ERR_STOCK, "%s", message);
 			op->listing.fill_unix_ms = json_date(activity, "StartTime");
 		}
@@ -197,13 +217,16 @@ static void list_instances(struct op *op, const struct json *group)
 		/* These do not count toward its capacity. */
 		if (str_has(state, "Standby") || str_after(state, "Warmed"))
 			continue;
-		instance.provider_id = op_printf(op, "aws:///%s/%s", str_or(json_string(item, "AvailabilityZone"), ""), str_or(id, ""));
+		instance.provider_id = op_printf(op, "aws:///%s/%s",
+						 str_or(json_string(item, "AvailabilityZone"), ""),
+						 str_or(id, ""));
 		if (!op_list_instance(op, instance))
 			return;
 		live += instance.state != INSTANCE_DELETING;
 	}
 	if (live < op->listing.target)
-		aws_call(op, "autoscaling", "DescribeScalingActivities", op_printf(op, "%s&MaxRecords=20", group_name(op)),
+		aws_call(op, "autoscaling", "DescribeScalingActivities",
+			 op_printf(op, "%s&MaxRecords=20", group_name(op)),
 			 (struct rest_request){ .reads = true, .then = use_activities });
 	else
 		op_done(op);
@@ -235,13 +258,16 @@ static void add(struct op *op)
 /* It has no idempotency token, and each call lowers the capacity, so we look first. */
 static void terminate(struct op *op, const struct json *group)
 {
-	const struct json *instance = json_find(json_get(group, "Instances"), "InstanceId", op->ids.items[0]);
+	const struct json *instance =
+		json_find(json_get(group, "Instances"), "InstanceId", op->ids.items[0]);
 
 	if (!instance || state_of(instance) == INSTANCE_DELETING)
 		op_done(op);
 	else
 		aws_call(op, "autoscaling", "TerminateInstanceInAutoScalingGroup",
-			 url_format(&op->arena, "&InstanceId=%s&ShouldDecrementDesiredCapacity=true", op->ids.items[0]),
+			 url_format(&op->arena,
+				    "&InstanceId=%s&ShouldDecrementDesiredCapacity=true",
+				    op->ids.items[0]),
 			 (struct rest_request){ .then = rest_then_done });
 }
 
@@ -260,8 +286,10 @@ static void protect_more(struct op *op, const struct rest_reply *reply UNUSED)
 		return;
 	}
 	for (int i = 1; i <= PROTECTED_AT_ONCE && ids->count; i++)
-		parameters = url_format(&op->arena, "%r&InstanceIds.member.%d=%s", parameters, i, ids->items[--ids->count]);
-	aws_call(op, "autoscaling", "SetInstanceProtection", parameters, (struct rest_request){ .reads = true, .then = protect_more });
+		parameters = url_format(&op->arena, "%r&InstanceIds.member.%d=%s", parameters, i,
+					ids->items[--ids->count]);
+	aws_call(op, "autoscaling", "SetInstanceProtection", parameters,
+		 (struct rest_request){ .reads = true, .then = protect_more });
 }
 
 /* If a late instance fills a place just as it is taken back, that one is all that AWS may pick. */
@@ -275,7 +303,8 @@ static void protect_and_shrink(struct op *op, const struct json *group)
 			continue;
 		live++;
 		if (!json_is(instance, "ProtectedFromScaleIn", "true"))
-			*VEC_ADD_IN(&op->arena, &work->unprotected) = arena_strdup(&op->arena, json_string(instance, "InstanceId"));
+			*VEC_ADD_IN(&op->arena, &work->unprotected) =
+				arena_strdup(&op->arena, json_string(instance, "InstanceId"));
 	}
 	if (live > op->to)
 		op_fail(op, ERR_STALE, "the places have been filled after all");
@@ -304,8 +333,8 @@ static void use_groups(struct op *op, const struct rest_reply *reply)
 
 	JSON_EACH(group, groups) {
 		if (op_wants_tags(op, json_get(group, "Tags"), tag_value))
-			op_discovered(op, json_string(group, "AutoScalingGroupName"), json_int(group, "MinSize", 0),
-				      json_int(group, "MaxSize", 0));
+			op_discovered(op, json_string(group, "AutoScalingGroupName"),
+				      json_int(group, "MinSize", 0), json_int(group, "MaxSize", 0));
 	}
 	if (!groups)
 		op_fail(op, ERR_INVALID, "the reply does not describe Auto Scaling groups");
@@ -317,7 +346,8 @@ static void use_groups(struct op *op, const struct rest_reply *reply)
 
 static void read_groups(struct op *op, const char *token)
 {
-	aws_call(op, "autoscaling", "DescribeAutoScalingGroups", token ? url_format(&op->arena, "&NextToken=%s", token) : "",
+	aws_call(op, "autoscaling", "DescribeAutoScalingGroups",
+		 token ? url_format(&op->arena, "&NextToken=%s", token) : "",
 		 (struct rest_request){ .reads = true, .then = use_groups });
 }
 

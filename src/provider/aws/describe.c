@@ -40,7 +40,9 @@ static void use_types(struct op *op, const struct rest_reply *reply)
 		int64_t gpus = 0;
 
 		JSON_EACH(gpu, json_get(type, "gpuInfo.gpus"))
-			gpus += json_is(gpu, "manufacturer", "AMD") ? 0 : json_int(gpu, "count", 0) % 1000;
+			gpus += json_is(gpu, "manufacturer", "AMD") ?
+					0 :
+					json_int(gpu, "count", 0) % 1000;
 		least->cores = MIN(least->cores, cores);
 		least->memory_mib = MIN(least->memory_mib, memory_mib);
 		least->gpus = MIN(least->gpus, gpus);
@@ -48,7 +50,8 @@ static void use_types(struct op *op, const struct rest_reply *reply)
 			least->architecture = "arm64";
 	}
 	if (least->cores == INT64_MAX || least->cores <= 0) {
-		op_fail(op, ERR_INVALID, "EC2 does not describe the instance type %s", work->types.items[0]);
+		op_fail(op, ERR_INVALID, "EC2 does not describe the instance type %s",
+			work->types.items[0]);
 		return;
 	}
 	least->type = work->types.count == 1 ? work->types.items[0] : NULL;
@@ -64,9 +67,11 @@ static void read_types(struct op *op)
 	const char *parameters = "";
 
 	for (size_t i = 0; i < work->types.count; i++)
-		parameters = url_format(&op->arena, "%r&InstanceType.%d=%s", parameters, (int)i + 1, work->types.items[i]);
+		parameters = url_format(&op->arena, "%r&InstanceType.%d=%s", parameters, (int)i + 1,
+					work->types.items[i]);
 	if (work->types.count) {
-		aws_call(op, "ec2", "DescribeInstanceTypes", parameters, (struct rest_request){ .reads = true, .then = use_types });
+		aws_call(op, "ec2", "DescribeInstanceTypes", parameters,
+			 (struct rest_request){ .reads = true, .then = use_types });
 		return;
 	}
 	/* It picks types by their attributes, so the tags or the file must give the size. */
@@ -76,7 +81,8 @@ static void read_types(struct op *op)
 
 static void use_launch_template(struct op *op, const struct rest_reply *reply)
 {
-	const struct json *data = json_get(aws_result(reply), "launchTemplateVersionSet.item.launchTemplateData");
+	const struct json *data =
+		json_get(aws_result(reply), "launchTemplateVersionSet.item.launchTemplateData");
 	struct work *work = op->work;
 
 	if (!work->types.count)
@@ -90,7 +96,8 @@ static void use_launch_configuration(struct op *op, const struct rest_reply *rep
 	const struct json *data = json_get(aws_result(reply), "LaunchConfigurations.member");
 
 	note_type(op, json_string(data, "InstanceType"));
-	((struct work *)op->work)->hardware.disk_gib = json_int(data, "BlockDeviceMappings.member.Ebs.VolumeSize", 0);
+	((struct work *)op->work)->hardware.disk_gib =
+		json_int(data, "BlockDeviceMappings.member.Ebs.VolumeSize", 0);
 	read_types(op);
 }
 
@@ -103,17 +110,20 @@ static void read_tags(struct op *op, const struct json *tags)
 		const char *slash = rest ? strchr(rest, '/') : NULL;
 
 		if (slash)
-			shape_apply_template_tag(shape, arena_strndup(&op->arena, rest, (size_t)(slash - rest)), slash + 1,
-						 json_string(tag, "Value"));
+			shape_apply_template_tag(
+				shape, arena_strndup(&op->arena, rest, (size_t)(slash - rest)),
+				slash + 1, json_string(tag, "Value"));
 		if (json_is(tag, "Key", "eks:nodegroup-name"))
-			shape_set_label(shape, "eks.amazonaws.com/nodegroup", json_string(tag, "Value"));
+			shape_set_label(shape, "eks.amazonaws.com/nodegroup",
+					json_string(tag, "Value"));
 	}
 }
 
 void aws_describe_group(struct op *op, const struct json *group)
 {
 	const struct json *mixed = json_get(group, "MixedInstancesPolicy.LaunchTemplate");
-	const struct json *template = mixed ? json_get(mixed, "LaunchTemplateSpecification") : json_get(group, "LaunchTemplate");
+	const struct json *template = mixed ? json_get(mixed, "LaunchTemplateSpecification") :
+					      json_get(group, "LaunchTemplate");
 	const struct json *zones = json_get(group, "AvailabilityZones");
 	const char *id = json_string(template, "LaunchTemplateId");
 	struct work *work = op->work = ARENA_NEW(&op->arena, struct work);
@@ -129,12 +139,14 @@ void aws_describe_group(struct op *op, const struct json *group)
 		note_type(op, json_string(override, "InstanceType"));
 	if (json_first(template))
 		aws_call(op, "ec2", "DescribeLaunchTemplateVersions",
-			 url_format(&op->arena, "&LaunchTemplate%r=%s&LaunchTemplateVersion.1=%s", str_empty(id) ? "Name" : "Id",
+			 url_format(&op->arena, "&LaunchTemplate%r=%s&LaunchTemplateVersion.1=%s",
+				    str_empty(id) ? "Name" : "Id",
 				    str_or(id, json_string(template, "LaunchTemplateName")),
 				    str_or(json_string(template, "Version"), "$Default")),
 			 (struct rest_request){ .reads = true, .then = use_launch_template });
 	else
 		aws_call(op, "autoscaling", "DescribeLaunchConfigurations",
-			 url_format(&op->arena, "&LaunchConfigurationNames.member.1=%s", json_string(group, "LaunchConfigurationName")),
+			 url_format(&op->arena, "&LaunchConfigurationNames.member.1=%s",
+				    json_string(group, "LaunchConfigurationName")),
 			 (struct rest_request){ .reads = true, .then = use_launch_configuration });
 }

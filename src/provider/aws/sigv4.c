@@ -37,8 +37,8 @@ static void hmac(const void *key, size_t key_length, const char *text, uint8_t o
 	br_hmac_out(&context, out);
 }
 
-static const char *canonical_request(const struct rest_message *message, const char *stamp, const char *token,
-				     const char *names, struct arena *arena)
+static const char *canonical_request(const struct rest_message *message, const char *stamp,
+				     const char *token, const char *names, struct arena *arena)
 {
 	struct buf text = { 0 };
 	struct url url = { .target = "" };
@@ -62,12 +62,14 @@ void sigv4_sign(struct rest_message *message, const struct aws_key *key, const c
 	const char *t = now.text;
 	const char *day = arena_printf(arena, "%.4s%.2s%.2s", t, t + 5, t + 8);
 	const char *stamp = arena_printf(arena, "%sT%.2s%.2s%.2sZ", day, t + 11, t + 14, t + 17);
-	const char *names = key->token ? "content-type;host;x-amz-date;x-amz-security-token" : "content-type;host;x-amz-date";
+	const char *names = key->token ? "content-type;host;x-amz-date;x-amz-security-token" :
+					 "content-type;host;x-amz-date";
 	const char *scope = arena_printf(arena, "%s/%s/%s/aws4_request", day, region, service);
 	const char *request = canonical_request(message, stamp, key->token, names, arena);
 	const char *root_key = arena_printf(arena, "AWS4%s", key->secret);
 	const char *const chain[] = { region, service, "aws4_request",
-				      arena_printf(arena, "AWS4-HMAC-SHA256\n%s\n%s\n%s", stamp, scope, hash_of(arena, request)) };
+				      arena_printf(arena, "AWS4-HMAC-SHA256\n%s\n%s\n%s", stamp,
+						   scope, hash_of(arena, request)) };
 	uint8_t code[br_sha256_SIZE];
 
 	hmac(root_key, strlen(root_key), day, code);
@@ -75,7 +77,9 @@ void sigv4_sign(struct rest_message *message, const struct aws_key *key, const c
 		hmac(code, sizeof(code), chain[i], code);
 	rest_add_header(message, "X-Amz-Date", stamp);
 	rest_add_header(message, "X-Amz-Security-Token", key->token);
-	rest_add_header(message, "Authorization",
-			arena_printf(arena, "AWS4-HMAC-SHA256 Credential=%s/%s, SignedHeaders=%s, Signature=%s", key->id,
-				     scope, names, hex_of(arena, code)));
+	rest_add_header(
+		message, "Authorization",
+		arena_printf(arena,
+			     "AWS4-HMAC-SHA256 Credential=%s/%s, SignedHeaders=%s, Signature=%s",
+			     key->id, scope, names, hex_of(arena, code)));
 }

@@ -17,7 +17,8 @@ static const char *cluster_id(struct op *op)
 
 static const char *pool_url(struct op *op, const char *rest)
 {
-	return arm_url(op, url_format(&op->arena, "%r/agentPools/%s", cluster_id(op), op->pool), rest);
+	return arm_url(op, url_format(&op->arena, "%r/agentPools/%s", cluster_id(op), op->pool),
+		       rest);
 }
 
 static const struct json *properties_of(struct op *op)
@@ -40,22 +41,30 @@ static void use_pool(struct op *op, const struct rest_reply *reply)
 
 	/* Parsed again, to outlive this step. */
 	if (!reply->refusal)
-		pool->properties = json_get(json_parse(&op->arena, reply->http->body, reply->http->body_length, &err), "properties");
+		pool->properties = json_get(
+			json_parse(&op->arena, reply->http->body, reply->http->body_length, &err),
+			"properties");
 	manual = manual_scale(pool->properties);
 	state = json_string(pool->properties, "provisioningState");
 	op->listing.absent = reply->refusal != NULL;
-	op->listing.target = (int)json_int(manual ? json_first(manual) : pool->properties, "count", 0);
-	op->listing.unsettled = state && !str_among(state, NAMES("Succeeded", "Failed", "Canceled"));
-	if (reply->refusal && (!op->subject->size || json_is(reply->body, "error.code", "ResourceGroupNotFound")))
+	op->listing.target =
+		(int)json_int(manual ? json_first(manual) : pool->properties, "count", 0);
+	op->listing.unsettled =
+		state && !str_among(state, NAMES("Succeeded", "Failed", "Canceled"));
+	if (reply->refusal &&
+	    (!op->subject->size || json_is(reply->body, "error.code", "ResourceGroupNotFound")))
 		op_fail(op, ERR_CONFIG, "%s", reply->refusal->text);
 	else if (!reply->refusal && !pool->properties)
 		op_fail(op, ERR_INVALID, "the reply is not an agent pool");
 	else if (json_bool(pool->properties, "enableAutoScaling", false))
-		op_fail(op, ERR_CONFIG, "AKS's own autoscaler is on for it; run az aks nodepool update --disable-cluster-autoscaler");
+		op_fail(op, ERR_CONFIG,
+			"AKS's own autoscaler is on for it; run az aks nodepool update --disable-cluster-autoscaler");
 	else if (json_count(manual) > 1)
 		op_fail(op, ERR_CONFIG, "it mixes several sizes, which is not supported");
-	else if (pool->properties && op->subject->size && !json_is(pool->properties, "tags." OWNER_TAG, op->subject->group.family))
-		op_fail(op, ERR_CONFIG, "pool %s was not made by burstd, so it is left alone", op->pool);
+	else if (pool->properties && op->subject->size &&
+		 !json_is(pool->properties, "tags." OWNER_TAG, op->subject->group.family))
+		op_fail(op, ERR_CONFIG, "pool %s was not made by burstd, so it is left alone",
+			op->pool);
 	else
 		pool->then(op);
 }
@@ -65,15 +74,18 @@ static void read_pool(struct op *op, op_fn *then)
 	struct pool *pool = arm_work(op)->own = ARENA_NEW(&op->arena, struct pool);
 
 	pool->then = then;
-	rest_send(op, &(struct rest_request){ .url = pool_url(op, ""), .sees_absence = true, .then = use_pool });
+	rest_send(op, &(struct rest_request){
+			      .url = pool_url(op, ""), .sees_absence = true, .then = use_pool });
 }
 
 static void use_cluster(struct op *op, const struct rest_reply *reply)
 {
 	const struct json *properties = properties_of(op);
-	const char *size = str_or(json_string(json_first(manual_scale(properties)), "size"), json_string(properties, "vmSize"));
+	const char *size = str_or(json_string(json_first(manual_scale(properties)), "size"),
+				  json_string(properties, "vmSize"));
 
-	azure_describe_size(op, str_or(op->subject->size, size), json_string(reply->body, "location"),
+	azure_describe_size(op, str_or(op->subject->size, size),
+			    json_string(reply->body, "location"),
 			    json_get(properties, "availabilityZones"));
 }
 
@@ -108,12 +120,15 @@ static void note_machine(struct op *op, const struct json *machine)
 {
 	const char *resource = json_string(machine, "properties.resourceId");
 
-	op_list_instance(op, (struct instance){
-				     .id = json_string(machine, "name"),
-				     .name = json_string(machine, "name"),
-				     .provider_id = resource ? op_printf(op, "azure://%s", resource) : NULL,
-				     .address = json_string(json_first(json_get(machine, "properties.network.ipAddresses")), "ip"),
-				     .state = INSTANCE_RUNNING });
+	op_list_instance(
+		op, (struct instance){
+			    .id = json_string(machine, "name"),
+			    .name = json_string(machine, "name"),
+			    .provider_id = resource ? op_printf(op, "azure://%s", resource) : NULL,
+			    .address = json_string(
+				    json_first(json_get(machine, "properties.network.ipAddresses")),
+				    "ip"),
+			    .state = INSTANCE_RUNNING });
 }
 
 static void read_machines(struct op *op, op_fn *then)
@@ -175,15 +190,20 @@ static void set_count(struct op *op)
 	jw_object(&w, NULL);
 	jw_object(&w, "properties");
 	if (properties)
-		jw_copy_except(&w, properties, NAMES("count", "virtualMachinesProfile", "provisioningState", "eTag"));
+		jw_copy_except(
+			&w, properties,
+			NAMES("count", "virtualMachinesProfile", "provisioningState", "eTag"));
 	else
 		write_new_pool(op, &w);
 	if (manual_scale(properties))
 		write_manual_scale(op, &w, manual_scale(properties));
 	else
 		jw_int(&w, "count", op->to);
-	arm_change(op, (struct rest_request){ "PUT", pool_url(op, ""), .header = { "If-Match", json_string(properties, "eTag") } },
-		   &w, op_done);
+	arm_change(
+		op,
+		(struct rest_request){ "PUT", pool_url(op, ""),
+				       .header = { "If-Match", json_string(properties, "eTag") } },
+		&w, op_done);
 }
 
 static void grow(struct op *op)
@@ -213,7 +233,8 @@ static void delete_machines(struct op *op)
 	} else {
 		jw_object(&w, NULL);
 		jw_strings(&w, "machineNames", &present);
-		arm_change(op, (struct rest_request){ "POST", pool_url(op, "/deleteMachines") }, &w, op_done);
+		arm_change(op, (struct rest_request){ "POST", pool_url(op, "/deleteMachines") }, &w,
+			   op_done);
 	}
 }
 
@@ -231,7 +252,8 @@ static void remove_machines(struct op *op)
 static void clear_if_empty(struct op *op)
 {
 	if (op->to || op->listing.instances.count)
-		op_fail(op, ERR_CONFIG, "lowering the count would let AKS choose a machine to delete");
+		op_fail(op, ERR_CONFIG,
+			"lowering the count would let AKS choose a machine to delete");
 	else if (op->from)
 		grow(op);
 	else if (op->listing.target || !properties_of(op))
@@ -250,4 +272,5 @@ static void clear(struct op *op)
 	read_pool(op, look_before_clearing);
 }
 
-const struct azure_kind azure_agent_pool = { "aks", GROUP_POOL, describe, list, add, remove_machines, clear, clear };
+const struct azure_kind azure_agent_pool = { "aks", GROUP_POOL,	     describe, list,
+					     add,   remove_machines, clear,    clear };

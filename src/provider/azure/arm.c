@@ -28,13 +28,16 @@ const char *arm_id(struct op *op, const char *type, const char *name)
 	const struct azure *azure = azure_of(op);
 	bool is_aks = str_after(type, "ContainerService") && azure->cluster_resource_group;
 
-	return url_format(&op->arena, "/subscriptions/%s/resourceGroups/%s/providers/Microsoft.%r%r%s", azure->subscription,
-			  is_aks ? azure->cluster_resource_group : azure->resource_group, type, name ? "/" : "", name);
+	return url_format(
+		&op->arena, "/subscriptions/%s/resourceGroups/%s/providers/Microsoft.%r%r%s",
+		azure->subscription, is_aks ? azure->cluster_resource_group : azure->resource_group,
+		type, name ? "/" : "", name);
 }
 
 const char *arm_url(struct op *op, const char *id, const char *rest)
 {
-	const char *version = strcasestr(id, "/Microsoft.Network/") ? NETWORK_VERSION : COMPUTE_VERSION;
+	const char *version =
+		strcasestr(id, "/Microsoft.Network/") ? NETWORK_VERSION : COMPUTE_VERSION;
 
 	if (strcasestr(id, "/Microsoft.Compute/disks/"))
 		version = DISK_VERSION;
@@ -45,11 +48,14 @@ const char *arm_url(struct op *op, const char *id, const char *rest)
 
 static enum err_kind kind_of(const char *code, const char *message, enum err_kind otherwise)
 {
-	if (str_has(code, "Quota") || (str_eq(code, "OperationNotAllowed") && (strcasestr(message, "quota") || str_has(message, "Cores"))))
+	if (str_has(code, "Quota") || (str_eq(code, "OperationNotAllowed") &&
+				       (strcasestr(message, "quota") || str_has(message, "Cores"))))
 		return ERR_QUOTA;
-	if (str_has(code, "Allocation") || str_among(code, NAMES("SkuNotAvailable", "InsufficientSubnetSize", "SubnetIsFull")))
+	if (str_has(code, "Allocation") ||
+	    str_among(code, NAMES("SkuNotAvailable", "InsufficientSubnetSize", "SubnetIsFull")))
 		return ERR_STOCK;
-	if (str_among(code, NAMES("OperationPreempted", "NicReservedForAnotherVm", "AnotherOperationInProgress", "RetryableError")) ||
+	if (str_among(code, NAMES("OperationPreempted", "NicReservedForAnotherVm",
+				  "AnotherOperationInProgress", "RetryableError")) ||
 	    (str_eq(code, "OperationNotAllowed") && str_has(message, "in progress")))
 		return ERR_RETRY;
 	return otherwise;
@@ -64,7 +70,8 @@ static void read_error(const struct json *error, struct err *err)
 	if (code)
 		err_set(err, kind_of(code, message, err->kind), "%s: %s", code, message);
 	JSON_EACH(detail, json_get(error, "details")) {
-		if (kind_of(json_string(detail, "code"), str_or(json_string(detail, "message"), ""), ERR_NONE))
+		if (kind_of(json_string(detail, "code"), str_or(json_string(detail, "message"), ""),
+			    ERR_NONE))
 			read_error(detail, err);
 	}
 }
@@ -121,7 +128,10 @@ static void after_page(struct op *op, const struct rest_reply *reply)
 
 static void read_page(struct op *op, const char *url)
 {
-	rest_send(op, &(struct rest_request){ .url = url, .array_key = "value", .on_item = on_item, .then = after_page });
+	rest_send(op, &(struct rest_request){ .url = url,
+					      .array_key = "value",
+					      .on_item = on_item,
+					      .then = after_page });
 }
 
 void arm_list(struct op *op, const char *url, arm_item_fn *each, op_fn *then)
@@ -149,7 +159,8 @@ static void after_poll(struct op *op, const struct rest_reply *reply)
 
 	if (work->polls_status ? str_eq_nocase(status, "Succeeded") : reply->status != 202) {
 		work->after_change(op);
-	} else if (work->polls_status && (str_eq_nocase(status, "Failed") || str_eq_nocase(status, "Canceled"))) {
+	} else if (work->polls_status &&
+		   (str_eq_nocase(status, "Failed") || str_eq_nocase(status, "Canceled"))) {
 		read_error(json_get(reply->body, "error"), &err);
 		op_fail_with(op, &err);
 	} else {
@@ -166,7 +177,8 @@ static void after_change(struct op *op, const struct rest_reply *reply)
 {
 	struct arm_work *work = arm_work(op);
 	const char *status_url = http_header(reply->http, "Azure-AsyncOperation");
-	const char *link = str_or(status_url, reply->status == 202 ? http_header(reply->http, "Location") : NULL);
+	const char *link = str_or(
+		status_url, reply->status == 202 ? http_header(reply->http, "Location") : NULL);
 
 	if (!link || reply->refusal) {
 		work->after_change(op);
@@ -193,13 +205,17 @@ void arm_change(struct op *op, struct rest_request request, struct json_writer *
 	request.sees_absence = str_eq(request.method, "DELETE");
 	request.then = after_change;
 	work->after_change = then;
-	azure_group_of(op)->bucket_full_ms = MAX(azure_group_of(op)->bucket_full_ms, now_ms()) + WRITE_REFILL_MS;
+	azure_group_of(op)->bucket_full_ms =
+		MAX(azure_group_of(op)->bucket_full_ms, now_ms()) + WRITE_REFILL_MS;
 	rest_send(op, &request);
 }
 
 void arm_when_allowed(struct op *op, op_fn *step)
 {
-	op_after(op, azure_group_of(op)->bucket_full_ms - (WRITES_IN_BUCKET - 1) * WRITE_REFILL_MS - now_ms(), step);
+	op_after(op,
+		 azure_group_of(op)->bucket_full_ms - (WRITES_IN_BUCKET - 1) * WRITE_REFILL_MS -
+			 now_ms(),
+		 step);
 }
 
 struct instance arm_instance(struct op *op, const struct json *vm)
@@ -208,20 +224,24 @@ struct instance arm_instance(struct op *op, const struct json *vm)
 	const char *provisioning = json_string(vm, "properties.provisioningState");
 	struct instance instance = {
 		.id = str_or(json_string(vm, "instanceId"), json_string(vm, "name")),
-		.name = str_or(json_string(vm, "properties.osProfile.computerName"), json_string(vm, "name")),
+		.name = str_or(json_string(vm, "properties.osProfile.computerName"),
+			       json_string(vm, "name")),
 		.provider_id = op_printf(op, "azure://%s", str_or(json_string(vm, "id"), "")),
-		.state = str_eq_nocase(provisioning, "Succeeded") ? INSTANCE_RUNNING : INSTANCE_PENDING,
+		.state = str_eq_nocase(provisioning, "Succeeded") ? INSTANCE_RUNNING :
+								    INSTANCE_PENDING,
 		.created_unix_ms = json_date(vm, "properties.timeCreated"),
 	};
 
 	JSON_EACH(status, view) {
 		if (str_after_nocase(json_string(status, "code"), "ProvisioningState/failed"))
-			instance.error = op_printf(op, "%s: %s", str_after_last(json_string(status, "code"), '/'),
-						   str_or(json_string(status, "message"), "no reason given"));
+			instance.error = op_printf(
+				op, "%s: %s", str_after_last(json_string(status, "code"), '/'),
+				str_or(json_string(status, "message"), "no reason given"));
 	}
 	if (str_eq_nocase(provisioning, "Deleting"))
 		instance.state = INSTANCE_DELETING;
-	else if (str_eq_nocase(provisioning, "Failed") && !json_find(view, "code", "PowerState/running"))
+	else if (str_eq_nocase(provisioning, "Failed") &&
+		 !json_find(view, "code", "PowerState/running"))
 		instance.state = INSTANCE_FAILED;
 	return instance;
 }
@@ -230,17 +250,19 @@ static void after_other_kind(struct op *op, const struct rest_reply *reply)
 {
 	const char *const *texts = arm_work(op)->own;
 
-	op_fail(op, ERR_CONFIG, "there is no %s %s in resource group %s%s", texts[0], op->pool, azure_of(op)->resource_group,
-		reply->refusal ? "" : texts[1]);
+	op_fail(op, ERR_CONFIG, "there is no %s %s in resource group %s%s", texts[0], op->pool,
+		azure_of(op)->resource_group, reply->refusal ? "" : texts[1]);
 }
 
-void arm_fail_for_kind(struct op *op, const char *lacking, const char *other_type, const char *advice)
+void arm_fail_for_kind(struct op *op, const char *lacking, const char *other_type,
+		       const char *advice)
 {
 	const char **texts = arm_work(op)->own = ARENA_ARRAY(&op->arena, const char *, 2);
 
 	texts[0] = lacking;
 	texts[1] = advice;
-	rest_send(op, &(struct rest_request){ .url = arm_url(op, arm_id(op, other_type, op->pool), ""),
-					      .sees_refusals = true,
-					      .then = after_other_kind });
+	rest_send(op,
+		  &(struct rest_request){ .url = arm_url(op, arm_id(op, other_type, op->pool), ""),
+					  .sees_refusals = true,
+					  .then = after_other_kind });
 }

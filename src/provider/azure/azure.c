@@ -22,26 +22,41 @@ static int conf_mode(struct conf *conf UNUSED, const char *text, void *field, st
 
 #define KEY(name, parser, member) CONF_KEY(name, parser, struct azure, member)
 static const struct conf_key keys[] = {
-	{ KEY("config-file", conf_path, config_file), .help = "an azure.json, for whatever is not set here" },
-	{ KEY("cloud", conf_string, cloud), .env = "ARM_CLOUD", .help = "AzurePublicCloud (the default), AzureUSGovernmentCloud or AzureChinaCloud" },
-	{ KEY("subscription-id", conf_string, subscription), .env = "ARM_SUBSCRIPTION_ID", .help = "the subscription" },
-	{ KEY("resource-group", conf_string, resource_group), .env = "ARM_RESOURCE_GROUP", .help = "the one that holds the VMs" },
-	{ KEY("location", conf_string, location), .env = "LOCATION", .help = "for a spec-file that gives none" },
-	{ KEY("vm-type", conf_string, vm_type), .env = "ARM_VM_TYPE", .help = "vmss (the default), aks or standard" },
-	{ KEY("cluster-name", conf_string, cluster_name), .env = "CLUSTER_NAME", .help = "the AKS cluster" },
-	{ KEY("cluster-resource-group", conf_string, cluster_resource_group), .env = "ARM_CLUSTER_RESOURCE_GROUP",
-	  .help = "its resource group, if that is another" },
-	{ KEY("tenant-id", conf_string, tenant), .env = "AZURE_TENANT_ID", .help = "the tenant; also $ARM_TENANT_ID" },
-	{ KEY("client-id", conf_string, client_id), .env = "AZURE_CLIENT_ID", .help = "the application; also $ARM_CLIENT_ID" },
-	{ KEY("client-secret-file", conf_path, secret_file), .help = "a file that holds its secret" },
-	{ KEY("client-secret", conf_secret, secret), .env = "ARM_CLIENT_SECRET", .secret = true, .help = "the secret itself" },
-	{ KEY("federated-token-file", conf_path, federated_token_file), .env = "AZURE_FEDERATED_TOKEN_FILE", .help = "for workload identity" },
-	{ KEY("managed-identity", conf_switch, managed_identity), .env = "ARM_USE_MANAGED_IDENTITY_EXTENSION",
+	{ KEY("config-file", conf_path, config_file),
+	  .help = "an azure.json, for whatever is not set here" },
+	{ KEY("cloud", conf_string, cloud), .env = "ARM_CLOUD",
+	  .help = "AzurePublicCloud (the default), AzureUSGovernmentCloud or AzureChinaCloud" },
+	{ KEY("subscription-id", conf_string, subscription), .env = "ARM_SUBSCRIPTION_ID",
+	  .help = "the subscription" },
+	{ KEY("resource-group", conf_string, resource_group), .env = "ARM_RESOURCE_GROUP",
+	  .help = "the one that holds the VMs" },
+	{ KEY("location", conf_string, location), .env = "LOCATION",
+	  .help = "for a spec-file that gives none" },
+	{ KEY("vm-type", conf_string, vm_type), .env = "ARM_VM_TYPE",
+	  .help = "vmss (the default), aks or standard" },
+	{ KEY("cluster-name", conf_string, cluster_name), .env = "CLUSTER_NAME",
+	  .help = "the AKS cluster" },
+	{ KEY("cluster-resource-group", conf_string, cluster_resource_group),
+	  .env = "ARM_CLUSTER_RESOURCE_GROUP", .help = "its resource group, if that is another" },
+	{ KEY("tenant-id", conf_string, tenant), .env = "AZURE_TENANT_ID",
+	  .help = "the tenant; also $ARM_TENANT_ID" },
+	{ KEY("client-id", conf_string, client_id), .env = "AZURE_CLIENT_ID",
+	  .help = "the application; also $ARM_CLIENT_ID" },
+	{ KEY("client-secret-file", conf_path, secret_file),
+	  .help = "a file that holds its secret" },
+	{ KEY("client-secret", conf_secret, secret), .env = "ARM_CLIENT_SECRET", .secret = true,
+	  .help = "the secret itself" },
+	{ KEY("federated-token-file", conf_path, federated_token_file),
+	  .env = "AZURE_FEDERATED_TOKEN_FILE", .help = "for workload identity" },
+	{ KEY("managed-identity", conf_switch, managed_identity),
+	  .env = "ARM_USE_MANAGED_IDENTITY_EXTENSION",
 	  .help = "get tokens from the instance metadata service" },
 	{ KEY("identity-id", conf_string, identity_id), .env = "ARM_USER_ASSIGNED_IDENTITY_ID",
 	  .help = "a user-assigned identity's client id or resource id" },
-	{ KEY("login-url", conf_url, login_url), .env = "AZURE_AUTHORITY_HOST", .help = "in place of the cloud's login address" },
-	{ KEY("metadata-url", conf_metadata_url, metadata_url), .help = "in place of the metadata service's address" },
+	{ KEY("login-url", conf_url, login_url), .env = "AZURE_AUTHORITY_HOST",
+	  .help = "in place of the cloud's login address" },
+	{ KEY("metadata-url", conf_metadata_url, metadata_url),
+	  .help = "in place of the metadata service's address" },
 	{ 0 },
 };
 #undef KEY
@@ -49,12 +64,16 @@ static const struct conf_key keys[] = {
 #define KEY(name, parser, member) CONF_KEY(name, parser, struct azure_group, member)
 static const struct conf_key group_keys[] = {
 	{ KEY("vm-type", conf_string, vm_type), .help = "in place of the provider's" },
-	{ KEY("template-vm", conf_string, template_vm), .help = "standard: the VM that new ones are modelled on" },
-	{ KEY("spec-file", conf_path, spec_file), .help = "standard: or a file with a vm and a nic" },
-	{ KEY("join-script", conf_path, join_script), .help = "standard: cloud-init that joins the cluster" },
+	{ KEY("template-vm", conf_string, template_vm),
+	  .help = "standard: the VM that new ones are modelled on" },
+	{ KEY("spec-file", conf_path, spec_file),
+	  .help = "standard: or a file with a vm and a nic" },
+	{ KEY("join-script", conf_path, join_script),
+	  .help = "standard: cloud-init that joins the cluster" },
 	{ KEY("scale-down-mode", conf_mode, deallocates), .preset = "delete",
 	  .help = "standard: delete, or deallocate, which keeps the disk and starts faster" },
-	{ KEY("subnet-id", conf_string, subnet), .help = "aks: the subnet of pools that are made on demand" },
+	{ KEY("subnet-id", conf_string, subnet),
+	  .help = "aks: the subnet of pools that are made on demand" },
 	{ 0 },
 };
 #undef KEY
@@ -66,11 +85,13 @@ static void close_provider(struct provider *provider)
 
 static int open_group(struct subject *subject, struct err *err)
 {
-	static const struct azure_kind *const choices[] = { &azure_scale_set, &azure_scale_set, &azure_agent_pool, &azure_plain_vms };
+	static const struct azure_kind *const choices[] = { &azure_scale_set, &azure_scale_set,
+							    &azure_agent_pool, &azure_plain_vms };
 	const struct azure *azure = subject->provider->state;
 	struct azure_group *group = subject->settings;
 	const char *type = subject->is_discovered ? NULL : str_or(group->vm_type, azure->vm_type);
-	int choice = conf_choice(str_or(type, "vmss"), NAMES("vmss", "vmssflex", "aks", "standard"), err);
+	int choice = conf_choice(str_or(type, "vmss"), NAMES("vmss", "vmssflex", "aks", "standard"),
+				 err);
 
 	group->kind = choices[MAX(choice, 0)];
 	subject->group.style = group->kind->style;
@@ -83,10 +104,13 @@ static int open_group(struct subject *subject, struct err *err)
 		return err_set(err, ERR_CONFIG, "vm-type = aks needs cluster-name in its provider");
 	if (group->kind != &azure_plain_vms)
 		return group->deallocates || group->template_vm || group->spec_file ?
-			       err_set(err, ERR_CONFIG, "template-vm, spec-file and deallocate need vm-type = standard") :
+			       err_set(err, ERR_CONFIG,
+				       "template-vm, spec-file and deallocate need vm-type = standard") :
 			       0;
 	if (!group->join_script || !group->template_vm == !group->spec_file)
-		return err_set(err, ERR_CONFIG, "vm-type = standard needs join-script, and either template-vm or spec-file");
+		return err_set(
+			err, ERR_CONFIG,
+			"vm-type = standard needs join-script, and either template-vm or spec-file");
 	return require_host_name(subject->group.pool, err);
 }
 

@@ -78,7 +78,8 @@ struct arm_work *arm_work(struct op *op);
 const char *arm_id(struct op *op, const char *type, const char *name);
 const char *arm_url(struct op *op, const char *id, const char *rest); /* adds the api-version */
 void arm_list(struct op *op, const char *url, arm_item_fn *on_item, op_fn *then);
-/* Sends a change and follows it to its end. `w` may be NULL. With op_done next, it is "accepted" early. */
+/* Sends a change and follows it to its end. `w` may be NULL. With op_done next, it is "accepted"
+ * early. */
 void arm_change(struct op *op, struct rest_request request, struct json_writer *w, op_fn *then);
 /* Waits until the pool may be changed again. Orders that come meanwhile go out together. */
 void arm_when_allowed(struct op *op, op_fn *step);
@@ -86,10 +87,12 @@ void arm_explain(const struct rest_reply *reply, struct err *err);
 /* From provisioningState and, where it was asked for, the instance view. */
 struct instance arm_instance(struct op *op, const struct json *vm);
 /* Fails the op: the group's name is not of this kind, and may be of the other. */
-void arm_fail_for_kind(struct op *op, const char *lacking, const char *other_type, const char *advice);
+void arm_fail_for_kind(struct op *op, const char *lacking, const char *other_type,
+		       const char *advice);
 
 /* sizes.c. Ends a describe: arm_work's hardware and tagged shape, and what the size offers. */
-void azure_describe_size(struct op *op, const char *size, const char *location, const struct json *zones);
+void azure_describe_size(struct op *op, const char *size, const char *location,
+			 const struct json *zones);
 void azure_read_tags(struct op *op, const struct json *tags);
 
 /* login.c */

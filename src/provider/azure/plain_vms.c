@@ -32,7 +32,8 @@ static void describe_recipe(struct op *op)
 		return;
 	}
 	azure_read_tags(op, json_get(vm, "tags"));
-	arm_work(op)->hardware.disk_gib = json_int(vm, "properties.storageProfile.osDisk.diskSizeGB", 0);
+	arm_work(op)->hardware.disk_gib =
+		json_int(vm, "properties.storageProfile.osDisk.diskSizeGB", 0);
 	azure_describe_size(op, json_string(vm, "properties.hardwareProfile.vmSize"),
 			    str_or(json_string(vm, "location"), azure_of(op)->location), NULL);
 }
@@ -48,7 +49,8 @@ static void note_vm(struct op *op, const struct json *vm)
 	struct instance instance = arm_instance(op, vm);
 
 	instance.name = instance.id;
-	if (str_eq_nocase(str_after_last(json_string(vm, "properties.availabilitySet.id"), '/'), op->pool) &&
+	if (str_eq_nocase(str_after_last(json_string(vm, "properties.availabilitySet.id"), '/'),
+			  op->pool) &&
 	    !str_eq_nocase(instance.id, azure_group_of(op)->template_vm))
 		op_list_instance(op, instance);
 }
@@ -57,7 +59,8 @@ static void note_vm(struct op *op, const struct json *vm)
 static void note_nic(struct op *op, const struct json *nic)
 {
 	const char *name = json_string(nic, "name");
-	const char *address = json_string(json_first(json_get(nic, "properties.ipConfigurations")), "properties.privateIPAddress");
+	const char *address = json_string(json_first(json_get(nic, "properties.ipConfigurations")),
+					  "properties.privateIPAddress");
 
 	if (!json_is(nic, "tags." OWNER_TAG, op->pool) || !str_ends(name, "-nic"))
 		return;
@@ -69,8 +72,11 @@ static void note_nic(struct op *op, const struct json *nic)
 		}
 	}
 	if (!json_get(nic, "properties.virtualMachine"))
-		op_list_instance(op, (struct instance){ .id = name, .name = name, .state = INSTANCE_FAILED,
-							.error = "it has a NIC and no VM", .is_remnant = true });
+		op_list_instance(op, (struct instance){ .id = name,
+							.name = name,
+							.state = INSTANCE_FAILED,
+							.error = "it has a NIC and no VM",
+							.is_remnant = true });
 }
 
 static void read_next_power(struct op *op);
@@ -90,11 +96,14 @@ static void read_next_power(struct op *op)
 	const size_t *next = arm_work(op)->own;
 
 	if (azure_group_of(op)->deallocates && *next < op->listing.instances.count)
-		rest_send(op, &(struct rest_request){ .url = vm_url(op, op->listing.instances.items[*next].id, "/instanceView"),
-						      .sees_absence = true,
-						      .then = use_power });
+		rest_send(op, &(struct rest_request){
+				      .url = vm_url(op, op->listing.instances.items[*next].id,
+						    "/instanceView"),
+				      .sees_absence = true,
+				      .then = use_power });
 	else
-		arm_list(op, arm_url(op, arm_id(op, "Network/networkInterfaces", NULL), ""), note_nic, op_done);
+		arm_list(op, arm_url(op, arm_id(op, "Network/networkInterfaces", NULL), ""),
+			 note_nic, op_done);
 }
 
 static void use_set(struct op *op, const struct rest_reply *reply)
@@ -109,9 +118,11 @@ static void use_set(struct op *op, const struct rest_reply *reply)
 
 static void list(struct op *op)
 {
-	rest_send(op, &(struct rest_request){ .url = arm_url(op, arm_id(op, "Compute/availabilitySets", op->pool), ""),
-					      .sees_absence = true,
-					      .then = use_set });
+	rest_send(op,
+		  &(struct rest_request){
+			  .url = arm_url(op, arm_id(op, "Compute/availabilitySets", op->pool), ""),
+			  .sees_absence = true,
+			  .then = use_set });
 }
 
 static void create_vm(struct op *op)
@@ -122,7 +133,8 @@ static void create_vm(struct op *op)
 	if (recipe_write_vm(op, &w, &err) < 0)
 		op_fail_with(op, &err);
 	else
-		arm_change(op, (struct rest_request){ "PUT", vm_url(op, op->name, "") }, &w, op_done);
+		arm_change(op, (struct rest_request){ "PUT", vm_url(op, op->name, "") }, &w,
+			   op_done);
 }
 
 static void create_nic(struct op *op)
@@ -130,7 +142,8 @@ static void create_nic(struct op *op)
 	struct json_writer w = { 0 };
 
 	recipe_write_nic(op, &w);
-	arm_change(op, (struct rest_request){ "PUT", arm_url(op, nic_id(op, op->name), "") }, &w, create_vm);
+	arm_change(op, (struct rest_request){ "PUT", arm_url(op, nic_id(op, op->name), "") }, &w,
+		   create_vm);
 }
 
 static void start_or_create(struct op *op, const struct rest_reply *reply)
@@ -138,14 +151,16 @@ static void start_or_create(struct op *op, const struct rest_reply *reply)
 	if (reply->refusal)
 		recipe_read(op, create_nic);
 	else if (json_find(json_get(reply->body, "statuses"), "code", "PowerState/deallocated"))
-		arm_change(op, (struct rest_request){ "POST", vm_url(op, op->name, "/start") }, NULL, op_done);
+		arm_change(op, (struct rest_request){ "POST", vm_url(op, op->name, "/start") },
+			   NULL, op_done);
 	else
 		op_done(op);
 }
 
 static void add(struct op *op)
 {
-	rest_send(op, &(struct rest_request){ .url = vm_url(op, op->name, "/instanceView"), .sees_absence = true,
+	rest_send(op, &(struct rest_request){ .url = vm_url(op, op->name, "/instanceView"),
+					      .sees_absence = true,
 					      .then = start_or_create });
 }
 
@@ -154,7 +169,10 @@ static void delete_remains(struct op *op)
 	struct strings *ids = &((struct remains *)arm_work(op)->own)->ids;
 
 	if (ids->count)
-		arm_change(op, (struct rest_request){ "DELETE", arm_url(op, ids->items[--ids->count], "") }, NULL, delete_remains);
+		arm_change(op,
+			   (struct rest_request){ "DELETE",
+						  arm_url(op, ids->items[--ids->count], "") },
+			   NULL, delete_remains);
 	else
 		op_done(op);
 }
@@ -182,15 +200,20 @@ static void delete_vm(struct op *op, const struct rest_reply *reply)
 	JSON_EACH(nic, json_get(properties, "networkProfile.networkInterfaces"))
 		note_remain(op, json_string(nic, "id"));
 	arm_work(op)->accepts_early = true;
-	arm_change(op, (struct rest_request){ "DELETE", vm_url(op, op->name, "") }, NULL, delete_remains);
+	arm_change(op, (struct rest_request){ "DELETE", vm_url(op, op->name, "") }, NULL,
+		   delete_remains);
 }
 
 static void remove_machine(struct op *op)
 {
 	if (azure_group_of(op)->deallocates && !op->discard)
-		arm_change(op, (struct rest_request){ "POST", vm_url(op, op->name, "/deallocate") }, NULL, op_done);
+		arm_change(op, (struct rest_request){ "POST", vm_url(op, op->name, "/deallocate") },
+			   NULL, op_done);
 	else
-		rest_send(op, &(struct rest_request){ .url = vm_url(op, op->name, ""), .sees_absence = true, .then = delete_vm });
+		rest_send(op, &(struct rest_request){ .url = vm_url(op, op->name, ""),
+						      .sees_absence = true,
+						      .then = delete_vm });
 }
 
-const struct azure_kind azure_plain_vms = { "standard", GROUP_NAMED, describe, list, add, remove_machine };
+const struct azure_kind azure_plain_vms = { "standard", GROUP_NAMED, describe,
+					    list,	add,	     remove_machine };

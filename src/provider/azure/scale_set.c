@@ -20,8 +20,9 @@ static void use_set(struct op *op, const struct rest_reply *reply)
 	struct set *set = arm_work(op)->own;
 
 	if (reply->refusal) {
-		arm_fail_for_kind(op, "scale set", "Compute/availabilitySets",
-				  ", but there is an availability set of that name: set vm-type = standard");
+		arm_fail_for_kind(
+			op, "scale set", "Compute/availabilitySets",
+			", but there is an availability set of that name: set vm-type = standard");
 		return;
 	}
 	op->listing.target = (int)json_int(reply->body, "sku.capacity", -1);
@@ -39,16 +40,19 @@ static void read_set(struct op *op, void (*then)(struct op *op, const struct jso
 	struct set *set = arm_work(op)->own = ARENA_NEW(&op->arena, struct set);
 
 	set->then = then;
-	rest_send(op, &(struct rest_request){ .url = set_url(op, ""), .sees_absence = true, .then = use_set });
+	rest_send(op, &(struct rest_request){
+			      .url = set_url(op, ""), .sees_absence = true, .then = use_set });
 }
 
 static void describe_set(struct op *op, const struct json *set)
 {
 	azure_read_tags(op, json_get(set, "tags"));
-	arm_work(op)->hardware.disk_gib = json_int(set, "properties.virtualMachineProfile.storageProfile.osDisk.diskSizeGB", 0);
+	arm_work(op)->hardware.disk_gib = json_int(
+		set, "properties.virtualMachineProfile.storageProfile.osDisk.diskSizeGB", 0);
 	if (json_bool(set, "properties.overprovision", false))
 		op->warning = "it overprovisions, so nodes will join and vanish; turn that off";
-	azure_describe_size(op, json_string(set, "sku.name"), json_string(set, "location"), json_get(set, "zones"));
+	azure_describe_size(op, json_string(set, "sku.name"), json_string(set, "location"),
+			    json_get(set, "zones"));
 }
 
 static void describe(struct op *op)
@@ -67,14 +71,18 @@ static void note_member(struct op *op, const struct json *vm)
 /* A flexible set's members are ordinary VMs. */
 static void read_members(struct op *op, const struct json *set, op_fn *then)
 {
-	const char *filter = op_printf(op, "'virtualMachineScaleSet/id' eq '%s'", str_or(json_string(set, "id"), ""));
+	const char *filter = op_printf(op, "'virtualMachineScaleSet/id' eq '%s'",
+				       str_or(json_string(set, "id"), ""));
 
 	if (json_is(set, "properties.orchestrationMode", "Flexible"))
-		arm_list(op, arm_url(op, arm_id(op, "Compute/virtualMachines", NULL),
-				     url_format(&op->arena, "?$filter=%s&$expand=instanceView", filter)),
-			 note_member, then);
+		arm_list(
+			op,
+			arm_url(op, arm_id(op, "Compute/virtualMachines", NULL),
+				url_format(&op->arena, "?$filter=%s&$expand=instanceView", filter)),
+			note_member, then);
 	else
-		arm_list(op, set_url(op, "/virtualMachines?$expand=instanceView"), note_member, then);
+		arm_list(op, set_url(op, "/virtualMachines?$expand=instanceView"), note_member,
+			 then);
 }
 
 static void list_members(struct op *op, const struct json *set)
@@ -97,7 +105,10 @@ static void set_capacity(struct op *op)
 	jw_optional(&w, "name", set->sku);
 	jw_optional(&w, "tier", set->tier);
 	jw_int(&w, "capacity", op->to);
-	arm_change(op, (struct rest_request){ "PATCH", set_url(op, ""), .header = { "If-Match", set->etag } }, &w, op_done);
+	arm_change(op,
+		   (struct rest_request){ "PATCH", set_url(op, ""),
+					  .header = { "If-Match", set->etag } },
+		   &w, op_done);
 }
 
 static void grow(struct op *op, const struct json *set UNUSED)
@@ -152,7 +163,8 @@ static void remove_machines(struct op *op)
 static void shrink_if_empty(struct op *op)
 {
 	if (op->to || op->listing.instances.count)
-		op_fail(op, ERR_CONFIG, "lowering the capacity would let Azure choose a machine to delete");
+		op_fail(op, ERR_CONFIG,
+			"lowering the capacity would let Azure choose a machine to delete");
 	else if (op_count_is_as_expected(op, op->listing.target))
 		set_capacity(op);
 }
@@ -177,7 +189,8 @@ static void note_set(struct op *op, const struct json *set)
 	const struct json *tags = json_get(set, "tags");
 
 	if (op_wants_tags(op, tags, tag_value))
-		op_discovered(op, json_string(set, "name"), json_int(tags, "min", 0), json_int(tags, "max", -1));
+		op_discovered(op, json_string(set, "name"), json_int(tags, "min", 0),
+			      json_int(tags, "max", -1));
 }
 
 void azure_discover(struct op *op)
@@ -185,4 +198,5 @@ void azure_discover(struct op *op)
 	arm_list(op, arm_url(op, arm_id(op, SCALE_SETS, NULL), ""), note_set, op_done);
 }
 
-const struct azure_kind azure_scale_set = { "vmss", GROUP_POOL, describe, list, add, remove_machines, cancel };
+const struct azure_kind azure_scale_set = { "vmss", GROUP_POOL,	     describe, list,
+					    add,    remove_machines, cancel };

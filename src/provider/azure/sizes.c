@@ -31,11 +31,13 @@ void azure_read_tags(struct op *op, const struct json *tags)
 		const char *gap = rest ? strchr(rest, '_') : NULL;
 
 		if (gap)
-			shape_apply_template_tag(shape, arena_strndup(&op->arena, rest, (size_t)(gap - rest)),
-						 decode_name(op, gap + 1), json_string(tag, ""));
+			shape_apply_template_tag(
+				shape, arena_strndup(&op->arena, rest, (size_t)(gap - rest)),
+				decode_name(op, gap + 1), json_string(tag, ""));
 		if (str_among(json_key(tag), NAMES("aks-managed-poolName", "poolName"))) {
 			shape_set_label(shape, "agentpool", json_string(tag, ""));
-			shape_set_label(shape, "kubernetes.azure.com/agentpool", json_string(tag, ""));
+			shape_set_label(shape, "kubernetes.azure.com/agentpool",
+					json_string(tag, ""));
 		}
 	}
 }
@@ -51,16 +53,22 @@ static void note_sku(struct op *op, const struct json *sku)
 	const char *size = arm_work(op)->hardware.type;
 	int64_t memory_gb = 0;
 
-	if (!json_is(sku, "resourceType", "virtualMachines") || !str_eq_nocase(json_string(sku, "name"), size))
+	if (!json_is(sku, "resourceType", "virtualMachines") ||
+	    !str_eq_nocase(json_string(sku, "name"), size))
 		return;
 	money_parse(str_or(json_scalar(capability(sku, "MemoryGB"), ""), ""), &memory_gb);
 	str_copy(group->size, sizeof(group->size), size);
 	group->hardware = (struct hardware){
-		.cores = json_int(capability(sku, "vCPUsAvailable"), "", json_int(capability(sku, "vCPUs"), "", 0)),
+		.cores = json_int(capability(sku, "vCPUsAvailable"), "",
+				  json_int(capability(sku, "vCPUs"), "", 0)),
 		.memory_mib = memory_gb / 1000 * 1024 / 1000,
 		/* The NP sizes count their FPGAs as GPUs. */
-		.gpus = str_after_nocase(size, "Standard_NP") ? 0 : json_int(capability(sku, "GPUs"), "", 0),
-		.architecture = json_is(capability(sku, "CpuArchitectureType"), "", "Arm64") ? "arm64" : NULL,
+		.gpus = str_after_nocase(size, "Standard_NP") ?
+				0 :
+				json_int(capability(sku, "GPUs"), "", 0),
+		.architecture = json_is(capability(sku, "CpuArchitectureType"), "", "Arm64") ?
+					"arm64" :
+					NULL,
 	};
 }
 
@@ -71,7 +79,8 @@ static void finish(struct op *op)
 	struct hardware *hardware = &work->hardware;
 
 	if (!str_eq(group->size, hardware->type)) {
-		op_fail(op, ERR_CONFIG, "Azure has no size %s in %s", hardware->type, hardware->region);
+		op_fail(op, ERR_CONFIG, "Azure has no size %s in %s", hardware->type,
+			hardware->region);
 		return;
 	}
 	hardware->cores = group->hardware.cores;
@@ -79,13 +88,15 @@ static void finish(struct op *op)
 	hardware->gpus = group->hardware.gpus;
 	hardware->architecture = group->hardware.architecture;
 	shape_from_hardware(&op->shape, hardware);
-	shape_set_label(&op->shape, "topology.disk.csi.azure.com/zone", str_eq(hardware->zone, "0") ? "" : hardware->zone);
+	shape_set_label(&op->shape, "topology.disk.csi.azure.com/zone",
+			str_eq(hardware->zone, "0") ? "" : hardware->zone);
 	shape_overlay(&op->shape, &work->tagged);
 	op_done(op);
 }
 
 /* The list is many megabytes, so it is streamed, and read again only if the size changes. */
-void azure_describe_size(struct op *op, const char *size, const char *location, const struct json *zones)
+void azure_describe_size(struct op *op, const char *size, const char *location,
+			 const struct json *zones)
 {
 	struct hardware *hardware = &arm_work(op)->hardware;
 
@@ -98,14 +109,19 @@ void azure_describe_size(struct op *op, const char *size, const char *location, 
 	if (json_count(zones) > 1)
 		op->warning = SEVERAL_ZONES;
 	else if (json_first(zones))
-		hardware->zone = op_printf(op, "%s-%s", hardware->region, str_or(json_scalar(json_first(zones), ""), ""));
+		hardware->zone = op_printf(op, "%s-%s", hardware->region,
+					   str_or(json_scalar(json_first(zones), ""), ""));
 	else
 		hardware->zone = "0";
 	if (str_eq(azure_group_of(op)->size, size))
 		finish(op);
 	else
-		arm_list(op,
-			 url_format(&op->arena, "/subscriptions/%s/providers/Microsoft.Compute/skus?api-version=2021-07-01&$filter=%s",
-				    azure_of(op)->subscription, op_printf(op, "location eq '%s'", hardware->region)),
-			 note_sku, finish);
+		arm_list(
+			op,
+			url_format(
+				&op->arena,
+				"/subscriptions/%s/providers/Microsoft.Compute/skus?api-version=2021-07-01&$filter=%s",
+				azure_of(op)->subscription,
+				op_printf(op, "location eq '%s'", hardware->region)),
+			note_sku, finish);
 }

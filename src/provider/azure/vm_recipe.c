@@ -37,12 +37,17 @@ static void check_recipe(struct op *op)
 {
 	const struct reading *reading = arm_work(op)->own;
 	const struct json *vm = reading->recipe.vm;
-	const struct json *address = primary_of(json_get(reading->recipe.nic, "properties.ipConfigurations"));
+	const struct json *address =
+		primary_of(json_get(reading->recipe.nic, "properties.ipConfigurations"));
 
-	if (!json_get(vm, "properties.storageProfile.imageReference") || !json_get(address, "properties.subnet.id"))
-		op_fail(op, ERR_CONFIG, "the template needs a VM made from an image, and a NIC in a subnet");
-	else if (!json_first(json_get(vm, "properties.osProfile.linuxConfiguration.ssh.publicKeys")))
-		op_fail(op, ERR_CONFIG, "the template needs an SSH public key: Azure never gives a password back");
+	if (!json_get(vm, "properties.storageProfile.imageReference") ||
+	    !json_get(address, "properties.subnet.id"))
+		op_fail(op, ERR_CONFIG,
+			"the template needs a VM made from an image, and a NIC in a subnet");
+	else if (!json_first(
+			 json_get(vm, "properties.osProfile.linuxConfiguration.ssh.publicKeys")))
+		op_fail(op, ERR_CONFIG,
+			"the template needs an SSH public key: Azure never gives a password back");
 	else
 		reading->then(op);
 }
@@ -55,7 +60,9 @@ static void use_nic(struct op *op, const struct rest_reply *reply)
 
 static void use_vm(struct op *op, const struct rest_reply *reply)
 {
-	const char *nic = json_string(primary_of(json_get(reply->body, "properties.networkProfile.networkInterfaces")), "id");
+	const char *nic = json_string(
+		primary_of(json_get(reply->body, "properties.networkProfile.networkInterfaces")),
+		"id");
 
 	((struct reading *)arm_work(op)->own)->recipe.vm = keep(op, reply);
 	if (str_after(nic, "/subscriptions/"))
@@ -74,7 +81,9 @@ void recipe_read(struct op *op, op_fn *then)
 
 	reading->then = then;
 	if (!group->spec_file) {
-		rest_get(op, arm_url(op, arm_id(op, "Compute/virtualMachines", group->template_vm), ""), use_vm);
+		rest_get(op,
+			 arm_url(op, arm_id(op, "Compute/virtualMachines", group->template_vm), ""),
+			 use_vm);
 		return;
 	}
 	if (file_read_text(group->spec_file, MIB, &text, &err) == 0 &&
@@ -111,7 +120,8 @@ void recipe_write_nic(struct op *op, struct json_writer *w)
 {
 	const struct vm_recipe *recipe = arm_work(op)->own;
 	const struct json *nic = json_get(recipe->nic, "properties");
-	const struct json *address = json_get(primary_of(json_get(nic, "ipConfigurations")), "properties");
+	const struct json *address =
+		json_get(primary_of(json_get(nic, "ipConfigurations")), "properties");
 
 	write_head(op, w, recipe->vm);
 	jw_object(w, "properties");
@@ -123,7 +133,8 @@ void recipe_write_nic(struct op *op, struct json_writer *w)
 	jw_object(w, "properties");
 	jw_string(w, "privateIPAllocationMethod", "Dynamic");
 	write_reference(w, "subnet", json_string(address, "subnet.id"));
-	jw_copy_only(w, address, NAMES("loadBalancerBackendAddressPools", "applicationSecurityGroups"));
+	jw_copy_only(w, address,
+		     NAMES("loadBalancerBackendAddressPools", "applicationSecurityGroups"));
 	jw_object_end(w);
 	jw_object_end(w);
 	jw_array_end(w);
@@ -138,9 +149,11 @@ static void write_storage(struct json_writer *w, const struct json *storage)
 	jw_object(w, "osDisk");
 	jw_string(w, "createOption", "FromImage");
 	jw_string(w, "deleteOption", "Delete");
-	jw_copy_only(w, json_get(storage, "osDisk"), NAMES("caching", "diskSizeGB", "diffDiskSettings"));
+	jw_copy_only(w, json_get(storage, "osDisk"),
+		     NAMES("caching", "diskSizeGB", "diffDiskSettings"));
 	jw_object(w, "managedDisk");
-	jw_copy_only(w, json_get(storage, "osDisk.managedDisk"), NAMES("storageAccountType", "diskEncryptionSet"));
+	jw_copy_only(w, json_get(storage, "osDisk.managedDisk"),
+		     NAMES("storageAccountType", "diskEncryptionSet"));
 	jw_object_end(w);
 	jw_object_end(w);
 	jw_object_end(w);
@@ -183,7 +196,8 @@ int recipe_write_vm(struct op *op, struct json_writer *w, struct err *err)
 	struct buf script = { 0 };
 	struct buf encoded = { 0 };
 
-	if (file_read_text(azure_group_of(op)->join_script, MAX_JOIN_SCRIPT_BYTES, &script, err) < 0) {
+	if (file_read_text(azure_group_of(op)->join_script, MAX_JOIN_SCRIPT_BYTES, &script, err) <
+	    0) {
 		buf_free(&script);
 		err->kind = ERR_CONFIG;
 		return -1;

@@ -27,13 +27,14 @@ struct work {
 };
 
 static const struct conf_key keys[] = {
-	{ CONF_KEY("api-key-file", conf_path, struct civo, key_file), .help = "a file that holds the API key" },
+	{ CONF_KEY("api-key-file", conf_path, struct civo, key_file),
+	  .help = "a file that holds the API key" },
 	{ CONF_KEY("api-key", conf_secret, struct civo, key), .env = "CIVO_API_KEY", .secret = true,
 	  .help = "the key itself, when there is no file" },
 	{ CONF_KEY("cluster-id", conf_string, struct civo, cluster_id), .env = "CIVO_CLUSTER_ID",
 	  .required = true, .help = "the cluster's id" },
-	{ CONF_KEY("region", conf_string, struct civo, region), .env = "CIVO_REGION", .required = true,
-	  .help = "the cluster's region, such as LON1" },
+	{ CONF_KEY("region", conf_string, struct civo, region), .env = "CIVO_REGION",
+	  .required = true, .help = "the cluster's region, such as LON1" },
 	{ 0 },
 };
 
@@ -68,7 +69,8 @@ static int authorise(struct op *op, struct rest_message *message, struct err *er
 /* The status that goes with each code is not documented, so the code decides. */
 static void explain(const struct rest_reply *reply, struct err *err)
 {
-	const char *code = str_or(json_string(reply->body, "code"), json_string(reply->body, "result"));
+	const char *code =
+		str_or(json_string(reply->body, "code"), json_string(reply->body, "result"));
 	enum err_kind kind = err->kind;
 
 	if (!code)
@@ -79,17 +81,19 @@ static void explain(const struct rest_reply *reply, struct err *err)
 		kind = ERR_STOCK;
 	else if (str_has(code, "authentication"))
 		kind = ERR_AUTH;
-	else if (str_among(code, NAMES("cannot_scale_already_rescaling_cluster", "database_quota_lock_failed")))
+	else if (str_among(code, NAMES("cannot_scale_already_rescaling_cluster",
+				       "database_quota_lock_failed")))
 		kind = ERR_RETRY;
 	else if (str_ends(code, "_not_found"))
 		kind = ERR_NOT_FOUND;
-	err_set(err, kind, "%s: %s", code, str_or(json_string(reply->body, "reason"), "no reason given"));
+	err_set(err, kind, "%s: %s", code,
+		str_or(json_string(reply->body, "reason"), "no reason given"));
 }
 
 static const char *cluster_url(struct op *op, const char *rest)
 {
-	return url_format(&op->arena, "/v2/kubernetes/clusters/%s%r?region=%s", civo_of(op)->cluster_id, rest,
-			  civo_of(op)->region);
+	return url_format(&op->arena, "/v2/kubernetes/clusters/%s%r?region=%s",
+			  civo_of(op)->cluster_id, rest, civo_of(op)->region);
 }
 
 static const char *pool_url(struct op *op)
@@ -99,7 +103,8 @@ static const char *pool_url(struct op *op)
 
 static void read_cluster(struct op *op, bool shared, rest_step *then)
 {
-	rest_send(op, &(struct rest_request){ .url = cluster_url(op, ""), .shared = shared, .then = then });
+	rest_send(op, &(struct rest_request){
+			      .url = cluster_url(op, ""), .shared = shared, .then = then });
 }
 
 static const struct json *instances_of(const struct op *op, const struct json *cluster)
@@ -115,7 +120,8 @@ static void fail_for_lack_of_pool(struct op *op, const struct json *pools)
 		buf_separate(&names, ", ");
 		buf_puts(&names, str_or(json_string(pool, "id"), "?"));
 	}
-	op_fail(op, ERR_CONFIG, "the cluster has no pool %s (it has: %s)", op->pool, str_or(names.data, "none"));
+	op_fail(op, ERR_CONFIG, "the cluster has no pool %s (it has: %s)", op->pool,
+		str_or(names.data, "none"));
 	buf_free(&names);
 }
 
@@ -132,7 +138,8 @@ static bool find_pool(struct op *op, const struct json *cluster, const struct js
 	else if (!*pool && !op->subject->size)
 		fail_for_lack_of_pool(op, pools);
 	else if (*pool && op->subject->size && !str_eq(owner, op->subject->group.family))
-		op_fail(op, ERR_CONFIG, "pool %s was not made by burstd, so it is left alone", op->pool);
+		op_fail(op, ERR_CONFIG, "pool %s was not made by burstd, so it is left alone",
+			op->pool);
 	else
 		return true;
 	return false;
@@ -149,12 +156,13 @@ static void use_sizes(struct op *op, const struct rest_reply *reply)
 		return;
 	}
 	op->shape = (struct shape){ 0 };
-	shape_from_hardware(&op->shape, &(struct hardware){ .cores = json_int(size, "cpu_cores", 0),
-							    .memory_mib = json_int(size, "ram_mb", 0),
-							    .disk_gib = json_int(size, "disk_gb", 0),
-							    .gpus = json_int(size, "gpu_count", 0),
-							    .type = name,
-							    .region = civo_of(op)->region });
+	shape_from_hardware(&op->shape,
+			    &(struct hardware){ .cores = json_int(size, "cpu_cores", 0),
+						.memory_mib = json_int(size, "ram_mb", 0),
+						.disk_gib = json_int(size, "disk_gb", 0),
+						.gpus = json_int(size, "gpu_count", 0),
+						.type = name,
+						.region = civo_of(op)->region });
 	/* Both spellings are in use; the first real node shows which is true. */
 	shape_set_label(&op->shape, "kubernetes.civo.com/civo-node-pool", op->pool);
 	shape_set_label(&op->shape, "kubernetes.civo.com/node-pool", op->pool);
@@ -182,7 +190,8 @@ static void describe_pool(struct op *op, const struct rest_reply *reply)
 				json_string(taint, "effect"));
 	OP_WORK(op, struct work)->size =
 		arena_strdup(&op->arena, pool ? json_string(pool, "size") : op->subject->size);
-	rest_send(op, &(struct rest_request){ .url = url_format(&op->arena, "/v2/sizes?region=%s", civo_of(op)->region),
+	rest_send(op, &(struct rest_request){ .url = url_format(&op->arena, "/v2/sizes?region=%s",
+								civo_of(op)->region),
 					      .shared = true,
 					      .then = use_sizes });
 }
@@ -199,7 +208,8 @@ static enum instance_state state_of(const char *status)
 	if (str_eq(status, "DELETING"))
 		return INSTANCE_DELETING;
 	/* Rebooting, or a status that is new to us, is no reason to delete a machine. */
-	return str_has(status, "ERROR") || str_has(status, "FAIL") ? INSTANCE_FAILED : INSTANCE_PENDING;
+	return str_has(status, "ERROR") || str_has(status, "FAIL") ? INSTANCE_FAILED :
+								     INSTANCE_PENDING;
 }
 
 static void list_pool(struct op *op, const struct rest_reply *reply)
@@ -247,11 +257,15 @@ static void after_write(struct op *op, const struct rest_reply *reply)
 		op_fail_with(op, reply->refusal);
 }
 
-static void write_pool(struct op *op, const char *method, const char *url, int count, struct json_writer *w)
+static void write_pool(struct op *op, const char *method, const char *url, int count,
+		       struct json_writer *w)
 {
 	jw_int(w, "count", count);
 	jw_string(w, "region", civo_of(op)->region);
-	rest_send_json(op, (struct rest_request){ method, url, .sees_refusals = true, .then = after_write }, w);
+	rest_send_json(
+		op,
+		(struct rest_request){ method, url, .sees_refusals = true, .then = after_write },
+		w);
 }
 
 static void set_count(struct op *op, int count)
@@ -283,7 +297,8 @@ static void grow_pool(struct op *op, const struct rest_reply *reply)
 {
 	const struct json *pool;
 
-	if (!find_pool(op, reply->body, &pool) || !op_count_is_as_expected(op, json_int(pool, "count", 0)))
+	if (!find_pool(op, reply->body, &pool) ||
+	    !op_count_is_as_expected(op, json_int(pool, "count", 0)))
 		return;
 	if (pool)
 		set_count(op, op->to);
@@ -307,11 +322,13 @@ static void empty_pool(struct op *op, const struct rest_reply *reply)
 	if (!find_pool(op, reply->body, &pool))
 		return;
 	JSON_EACH(item, instances)
-		others += !json_is(item, "id", op->ids.items[0]) && !json_is(item, "status", "DELETING");
+		others += !json_is(item, "id", op->ids.items[0]) &&
+			  !json_is(item, "status", "DELETING");
 	if (!others && json_int(pool, "count", 0) == 1)
 		set_count(op, 0);
 	else
-		op_fail(op, ERR_CONFIG, "Civo refuses to delete the machine, and the pool has others");
+		op_fail(op, ERR_CONFIG,
+			"Civo refuses to delete the machine, and the pool has others");
 }
 
 static void after_delete(struct op *op, const struct rest_reply *reply)
@@ -321,7 +338,8 @@ static void after_delete(struct op *op, const struct rest_reply *reply)
 	if (reply->refusal && str_eq(code, "database_cluster_pool_instance_not_found"))
 		op_done(op);
 	else if (reply->refusal && op->empties_pool &&
-		 (reply->refusal->kind == ERR_CONFIG || str_ends(code, "no_sufficient_instances_available")))
+		 (reply->refusal->kind == ERR_CONFIG ||
+		  str_ends(code, "no_sufficient_instances_available")))
 		read_cluster(op, false, empty_pool);
 	else
 		after_write(op, reply);
@@ -330,8 +348,10 @@ static void after_delete(struct op *op, const struct rest_reply *reply)
 /* Whether a repeated DELETE lowers the count twice is not known, so we look first. */
 static void delete_instance(struct op *op, const struct rest_reply *reply)
 {
-	const struct json *instance = json_find(instances_of(op, reply->body), "id", op->ids.items[0]);
-	const char *path = url_format(&op->arena, "/pools/%s/instances/%s", op->pool, op->ids.items[0]);
+	const struct json *instance =
+		json_find(instances_of(op, reply->body), "id", op->ids.items[0]);
+	const char *path =
+		url_format(&op->arena, "/pools/%s/instances/%s", op->pool, op->ids.items[0]);
 	const struct json *pool;
 
 	if (!find_pool(op, reply->body, &pool))
@@ -339,8 +359,9 @@ static void delete_instance(struct op *op, const struct rest_reply *reply)
 	if (!instance || json_is(instance, "status", "DELETING"))
 		op_done(op);
 	else
-		rest_send(op, &(struct rest_request){ "DELETE", cluster_url(op, path), .sees_refusals = true,
-						      .then = after_delete });
+		rest_send(op,
+			  &(struct rest_request){ "DELETE", cluster_url(op, path),
+						  .sees_refusals = true, .then = after_delete });
 }
 
 static void remove_machine(struct op *op)
@@ -353,10 +374,12 @@ static void lower_count(struct op *op, const struct rest_reply *reply)
 {
 	const struct json *pool;
 
-	if (!find_pool(op, reply->body, &pool) || !op_count_is_as_expected(op, json_int(pool, "count", 0)))
+	if (!find_pool(op, reply->body, &pool) ||
+	    !op_count_is_as_expected(op, json_int(pool, "count", 0)))
 		return;
 	if (op->to || json_first(instances_of(op, reply->body)))
-		op_fail(op, ERR_CONFIG, "lowering the count would let Civo choose a machine to delete");
+		op_fail(op, ERR_CONFIG,
+			"lowering the count would let Civo choose a machine to delete");
 	else
 		set_count(op, 0);
 }

@@ -21,7 +21,8 @@ static const struct conf_key keys[] = {
 };
 
 static const struct conf_key data_keys[] = {
-	{ CONF_KEY("data", conf_string, struct data, text), .help = "any text, passed on to the program" },
+	{ CONF_KEY("data", conf_string, struct data, text),
+	  .help = "any text, passed on to the program" },
 	{ 0 },
 };
 
@@ -80,31 +81,35 @@ static bool read_machine(struct op *op, const struct json *item)
 {
 	const char *name = json_string(item, "name");
 	struct err err;
-	int state = conf_choice(str_or(json_string(item, "state"), ""),
-				NAMES("starting", "running", "failed", "deleting", "off", "unknown"), &err);
+	int state = conf_choice(
+		str_or(json_string(item, "state"), ""),
+		NAMES("starting", "running", "failed", "deleting", "off", "unknown"), &err);
 
 	/* A name is passed back as an argument, and must not look like an option. */
 	if (state < 0 || str_empty(name) || *name == '-') {
-		op_fail(op, ERR_INVALID, "each machine needs a name and a state%s%s", state < 0 ? ": " : "", state < 0 ? err.text : "");
+		op_fail(op, ERR_INVALID, "each machine needs a name and a state%s%s",
+			state < 0 ? ": " : "", state < 0 ? err.text : "");
 		return false;
 	}
 	if (op->name && !str_eq(name, op->name))
 		return true;
 	if (!op->name && state == INSTANCE_UNSEEN)
 		state = INSTANCE_PENDING;
-	return op_list_instance(op, (struct instance){ .id = str_or(json_scalar(item, "id"), name),
-						       .name = name,
-						       .provider_id = json_string(item, "provider_id"),
-						       .address = json_string(item, "address"),
-						       .state = (enum instance_state)state,
-						       .error = json_string(item, "error"),
-						       .created_unix_ms = json_date(item, "created") });
+	return op_list_instance(op,
+				(struct instance){ .id = str_or(json_scalar(item, "id"), name),
+						   .name = name,
+						   .provider_id = json_string(item, "provider_id"),
+						   .address = json_string(item, "address"),
+						   .state = (enum instance_state)state,
+						   .error = json_string(item, "error"),
+						   .created_unix_ms = json_date(item, "created") });
 }
 
 static void read_list(struct op *op, const struct child_result *result)
 {
 	struct err err = { .text = "it has no array \"machines\"" };
-	const struct json *machines = json_get(json_parse(&op->arena, result->output, result->output_length, &err), "machines");
+	const struct json *machines = json_get(
+		json_parse(&op->arena, result->output, result->output_length, &err), "machines");
 
 	if (result->exit_code) {
 		program_fail(op, meaning_of(result->exit_code, ERR_RETRY), result);

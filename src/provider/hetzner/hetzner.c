@@ -35,7 +35,9 @@ struct work {
 
 static int conf_id(struct conf *conf UNUSED, const char *text, void *field, struct err *err)
 {
-	return str_to_int(text, field) ? 0 : err_set(err, ERR_CONFIG, "expected a numeric id, not a name");
+	return str_to_int(text, field) ?
+		       0 :
+		       err_set(err, ERR_CONFIG, "expected a numeric id, not a name");
 }
 
 static int conf_ids(struct conf *conf, const char *text, void *field, struct err *err)
@@ -51,9 +53,10 @@ static int conf_ids(struct conf *conf, const char *text, void *field, struct err
 }
 
 static const struct conf_key keys[] = {
-	{ CONF_KEY("token-file", conf_path, struct hetzner, token_file), .help = "a file that holds the project's API token" },
-	{ CONF_KEY("token", conf_secret, struct hetzner, token), .env = "HCLOUD_TOKEN", .secret = true,
-	  .help = "the token itself, when there is no file" },
+	{ CONF_KEY("token-file", conf_path, struct hetzner, token_file),
+	  .help = "a file that holds the project's API token" },
+	{ CONF_KEY("token", conf_secret, struct hetzner, token), .env = "HCLOUD_TOKEN",
+	  .secret = true, .help = "the token itself, when there is no file" },
 	{ CONF_KEY("cluster-name", conf_string, struct hetzner, cluster_name), .required = true,
 	  .help = "labels the servers, so that clusters can share a project" },
 	{ 0 },
@@ -62,15 +65,19 @@ static const struct conf_key keys[] = {
 #define KEY(name, parser, member) CONF_KEY(name, parser, struct recipe, member)
 static const struct conf_key group_keys[] = {
 	{ KEY("server-type", conf_string, type), .required = true, .help = "such as cx32" },
-	{ KEY("image", conf_string, image), .required = true, .help = "a name such as debian-12, or a snapshot's id" },
+	{ KEY("image", conf_string, image), .required = true,
+	  .help = "a name such as debian-12, or a snapshot's id" },
 	{ KEY("location", conf_string, location), .required = true, .help = "such as fsn1" },
-	{ KEY("user-data-file", conf_path, user_data_file), .help = "cloud-init that joins the cluster; 32 KiB at most" },
+	{ KEY("user-data-file", conf_path, user_data_file),
+	  .help = "cloud-init that joins the cluster; 32 KiB at most" },
 	{ KEY("ssh-keys", conf_list, ssh_keys), .help = "names of SSH keys" },
 	{ KEY("networks", conf_ids, networks), .help = "ids of private networks" },
 	{ KEY("firewalls", conf_ids, firewalls), .help = "ids of firewalls" },
 	{ KEY("placement-group", conf_id, placement_group), .help = "a placement group's id" },
-	{ KEY("public-ipv4", conf_bool, has_ipv4), .preset = "on", .help = "give it a public IPv4 address" },
-	{ KEY("public-ipv6", conf_bool, has_ipv6), .preset = "on", .help = "give it a public IPv6 address" },
+	{ KEY("public-ipv4", conf_bool, has_ipv4), .preset = "on",
+	  .help = "give it a public IPv4 address" },
+	{ KEY("public-ipv6", conf_bool, has_ipv6), .preset = "on",
+	  .help = "give it a public IPv6 address" },
 	{ 0 },
 };
 #undef KEY
@@ -84,7 +91,8 @@ static int open_provider(struct provider *provider, struct arena *arena UNUSED, 
 {
 	const struct hetzner *hetzner = provider->state;
 
-	return require_secret(hetzner->token_file, hetzner->token, "token-file or $HCLOUD_TOKEN", err);
+	return require_secret(hetzner->token_file, hetzner->token, "token-file or $HCLOUD_TOKEN",
+			      err);
 }
 
 static int open_group(struct subject *subject, struct err *err)
@@ -111,7 +119,8 @@ static void read_error(const struct json *error, struct err *err)
 
 	if (str_eq(code, "resource_limit_exceeded"))
 		kind = ERR_QUOTA;
-	else if (str_among(code, NAMES("resource_unavailable", "placement_error", "no_space_left_in_location")))
+	else if (str_among(code, NAMES("resource_unavailable", "placement_error",
+				       "no_space_left_in_location")))
 		kind = ERR_STOCK;
 	else if (str_eq(code, "rate_limit_exceeded"))
 		kind = ERR_THROTTLED;
@@ -120,7 +129,8 @@ static void read_error(const struct json *error, struct err *err)
 	else if (str_eq(code, "protected"))
 		kind = ERR_CONFIG;
 	if (code)
-		err_set(err, kind, "%s: %s", code, str_or(json_string(error, "message"), "no reason given"));
+		err_set(err, kind, "%s: %s", code,
+			str_or(json_string(error, "message"), "no reason given"));
 }
 
 static void explain(const struct rest_reply *reply, struct err *err)
@@ -131,19 +141,21 @@ static void explain(const struct rest_reply *reply, struct err *err)
 static void use_type(struct op *op, const struct rest_reply *reply)
 {
 	const struct recipe *recipe = op->subject->settings;
-	const struct json *type = json_find(json_get(reply->body, "server_types"), "name", recipe->type);
+	const struct json *type =
+		json_find(json_get(reply->body, "server_types"), "name", recipe->type);
 	int64_t memory_gb;
 
 	if (!money_parse(str_or(json_scalar(type, "memory"), ""), &memory_gb)) {
 		op_fail(op, ERR_CONFIG, "Hetzner has no server type %s", recipe->type);
 		return;
 	}
-	shape_from_hardware(&op->shape, &(struct hardware){ .cores = json_int(type, "cores", 0),
-							    .memory_mib = memory_gb / 1000 * 1024 / 1000,
-							    .disk_gib = json_int(type, "disk", 0),
-							    .architecture = json_string(type, "architecture"),
-							    .type = recipe->type,
-							    .region = recipe->location });
+	shape_from_hardware(&op->shape,
+			    &(struct hardware){ .cores = json_int(type, "cores", 0),
+						.memory_mib = memory_gb / 1000 * 1024 / 1000,
+						.disk_gib = json_int(type, "disk", 0),
+						.architecture = json_string(type, "architecture"),
+						.type = recipe->type,
+						.region = recipe->location });
 	shape_set_label(&op->shape, "csi.hetzner.cloud/location", recipe->location);
 	op_done(op);
 }
@@ -152,7 +164,9 @@ static int read_user_data(struct op *op, const char **text, struct err *err)
 {
 	const struct recipe *recipe = op->subject->settings;
 	struct buf data = { 0 };
-	int result = recipe->user_data_file ? file_read_text(recipe->user_data_file, MAX_USER_DATA_BYTES, &data, err) : 0;
+	int result = recipe->user_data_file ? file_read_text(recipe->user_data_file,
+							     MAX_USER_DATA_BYTES, &data, err) :
+					      0;
 
 	*text = buf_finish(&data, &op->arena);
 	err->kind = ERR_CONFIG;
@@ -168,7 +182,9 @@ static void describe(struct op *op)
 	if (read_user_data(op, &user_data, &err) < 0)
 		op_fail_with(op, &err);
 	else
-		rest_send(op, &(struct rest_request){ .url = url_format(&op->arena, "/server_types?name=%s", recipe->type),
+		rest_send(op, &(struct rest_request){ .url = url_format(&op->arena,
+									"/server_types?name=%s",
+									recipe->type),
 						      .shared = true,
 						      .then = use_type });
 }
@@ -197,9 +213,11 @@ static void use_page(struct op *op, const struct rest_reply *reply)
 			.id = id,
 			.name = json_string(server, "name"),
 			.provider_id = op_printf(op, "hcloud://%s", str_or(id, "")),
-			.address = str_or(json_string(json_first(json_get(server, "private_net")), "ip"),
-					  json_string(server, "public_net.ipv4.ip")),
-			.state = json_is(server, "status", "deleting") ? INSTANCE_DELETING : INSTANCE_RUNNING,
+			.address = str_or(
+				json_string(json_first(json_get(server, "private_net")), "ip"),
+				json_string(server, "public_net.ipv4.ip")),
+			.state = json_is(server, "status", "deleting") ? INSTANCE_DELETING :
+									 INSTANCE_RUNNING,
 			.created_unix_ms = json_date(server, "created"),
 		};
 
@@ -214,8 +232,9 @@ static void use_page(struct op *op, const struct rest_reply *reply)
 
 static void read_page(struct op *op, int page)
 {
-	const char *url = url_format(&op->arena, "/servers?label_selector=%s%s&sort=id&per_page=%d&page=%d",
-				     CLUSTER_LABEL "=", hetzner_of(op)->cluster_name, PAGE_SIZE, page);
+	const char *url =
+		url_format(&op->arena, "/servers?label_selector=%s%s&sort=id&per_page=%d&page=%d",
+			   CLUSTER_LABEL "=", hetzner_of(op)->cluster_name, PAGE_SIZE, page);
 
 	rest_send(op, &(struct rest_request){ .url = url, .shared = true, .then = use_page });
 }
@@ -239,7 +258,8 @@ static bool note_action(struct op *op, const struct json *action)
 		return false;
 	}
 	if (json_is(action, "status", "running") && json_scalar(action, "id"))
-		*VEC_ADD_IN(&op->arena, &work->actions) = arena_strdup(&op->arena, json_scalar(action, "id"));
+		*VEC_ADD_IN(&op->arena, &work->actions) =
+			arena_strdup(&op->arena, json_scalar(action, "id"));
 	return true;
 }
 
@@ -266,7 +286,8 @@ static void poll_action(struct op *op)
 {
 	struct strings *actions = &OP_WORK(op, struct work)->actions;
 
-	rest_get(op, url_format(&op->arena, "/actions/%s", actions->items[--actions->count]), follow_actions);
+	rest_get(op, url_format(&op->arena, "/actions/%s", actions->items[--actions->count]),
+		 follow_actions);
 }
 
 static void use_namesake(struct op *op, const struct rest_reply *reply)
@@ -274,7 +295,8 @@ static void use_namesake(struct op *op, const struct rest_reply *reply)
 	if (is_ours(op, json_first(json_get(reply->body, "servers"))))
 		op_done(op);
 	else
-		op_fail(op, ERR_CONFIG, "the name %s is taken by a server that is not ours", op->name);
+		op_fail(op, ERR_CONFIG, "the name %s is taken by a server that is not ours",
+			op->name);
 }
 
 static void after_create(struct op *op, const struct rest_reply *reply)
@@ -287,7 +309,8 @@ static void after_create(struct op *op, const struct rest_reply *reply)
 		op_fail_with(op, reply->refusal);
 }
 
-static void write_ids(struct json_writer *w, const char *key, const struct strings *ids, const char *wrapper)
+static void write_ids(struct json_writer *w, const char *key, const struct strings *ids,
+		      const char *wrapper)
 {
 	jw_array(w, key);
 	VEC_EACH(text, ids) {
@@ -332,15 +355,20 @@ static void add(struct op *op)
 	jw_object(&w, "labels");
 	jw_string(&w, OWNER_LABEL, op->pool);
 	jw_string(&w, CLUSTER_LABEL, hetzner_of(op)->cluster_name);
-	rest_send_json(op, (struct rest_request){ "POST", "/servers", .sees_refusals = true, .then = after_create }, &w);
+	rest_send_json(op,
+		       (struct rest_request){ "POST", "/servers", .sees_refusals = true,
+					      .then = after_create },
+		       &w);
 }
 
 /* One that was never listed has no id. If it turns up after all, it is removed then. */
 static void remove_machine(struct op *op)
 {
 	if (op->ids.count)
-		rest_send(op, &(struct rest_request){ "DELETE", url_format(&op->arena, "/servers/%s", op->ids.items[0]),
-						      .sees_absence = true, .then = rest_then_done });
+		rest_send(op,
+			  &(struct rest_request){
+				  "DELETE", url_format(&op->arena, "/servers/%s", op->ids.items[0]),
+				  .sees_absence = true, .then = rest_then_done });
 	else
 		op_done(op);
 }

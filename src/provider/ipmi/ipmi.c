@@ -1,4 +1,5 @@
-/* Servers with an IPMI 2.0 controller. Each operation opens a session, and closes it however it ends. */
+/* Servers with an IPMI 2.0 controller. Each operation opens a session, and closes it however it
+ * ends. */
 #include <errno.h>
 #include <string.h>
 
@@ -66,13 +67,16 @@ static int conf_controller(struct conf *conf UNUSED, const char *text, void *fie
 
 static const struct conf_key keys[] = {
 	LOGIN_KEYS,
-	{ CONF_KEY("cipher-suite", conf_suite, struct ipmi, suite), .preset = "auto", .help = "17, 3, or auto: 17 where it is offered" },
-	{ CONF_KEY("privilege", conf_privilege, struct ipmi, privilege), .preset = "operator", .help = "operator or administrator" },
+	{ CONF_KEY("cipher-suite", conf_suite, struct ipmi, suite), .preset = "auto",
+	  .help = "17, 3, or auto: 17 where it is offered" },
+	{ CONF_KEY("privilege", conf_privilege, struct ipmi, privilege), .preset = "operator",
+	  .help = "operator or administrator" },
 	{ 0 },
 };
 
 static const struct conf_key machine_keys[] = {
-	{ CONF_KEY("address", conf_controller, struct controller, address), .required = true, .help = "its controller: HOST or HOST:PORT" },
+	{ CONF_KEY("address", conf_controller, struct controller, address), .required = true,
+	  .help = "its controller: HOST or HOST:PORT" },
 	LOGIN_KEYS,
 	{ 0 },
 };
@@ -84,7 +88,8 @@ static int open_machine(struct provider *provider, void *settings, struct err *e
 	if (login_complete(&controller->login, provider, err) < 0)
 		return -1;
 	if (strlen(controller->login.username) > RMCP_MAX_NAME)
-		return err_set(err, ERR_CONFIG, "IPMI allows a username of %d characters at most", RMCP_MAX_NAME);
+		return err_set(err, ERR_CONFIG, "IPMI allows a username of %d characters at most",
+			       RMCP_MAX_NAME);
 	return 0;
 }
 
@@ -104,7 +109,8 @@ static void hang_up(struct op *op)
 	struct work *work = op->work;
 
 	if (work->session.stage == RMCP_ESTABLISHED) {
-		work->session.command = (struct rmcp_command){ APPLICATION, CLOSE_SESSION, .length = 4 };
+		work->session.command =
+			(struct rmcp_command){ APPLICATION, CLOSE_SESSION, .length = 4 };
 		memcpy(work->session.command.data, work->session.their_id, 4);
 		work->session.tag++;
 		transmit(work);
@@ -127,12 +133,13 @@ static void repeat(struct op *op)
 	struct err err;
 
 	if (now_ms() - work->asked_ms >= op->provider->timeout_ms) {
-		err_set(&err, ERR_RETRY, "no answer from %s:%u; is IPMI over LAN turned on?", controller->address.host,
-			controller->address.port);
+		err_set(&err, ERR_RETRY, "no answer from %s:%u; is IPMI over LAN turned on?",
+			controller->address.host, controller->address.port);
 		fail(op, &err);
 		return;
 	}
-	if (session->stage == RMCP_OPEN && session->may_fall_back && work->repeats == SILENT_OPENS_BEFORE_FALLBACK) {
+	if (session->stage == RMCP_OPEN && session->may_fall_back &&
+	    work->repeats == SILENT_OPENS_BEFORE_FALLBACK) {
 		session->suite = 3;
 		session->tag++;
 	}
@@ -208,7 +215,10 @@ static void shake_hands(struct op *op)
 	const struct rmcp *session = &((struct work *)op->work)->session;
 
 	if (session->stage == RMCP_ESTABLISHED)
-		command(op, (struct rmcp_command){ APPLICATION, SET_PRIVILEGE, { session->privilege }, 1 }, read_status);
+		command(op,
+			(struct rmcp_command){
+				APPLICATION, SET_PRIVILEGE, { session->privilege }, 1 },
+			read_status);
 	else
 		ask(op, shake_hands);
 }
@@ -236,13 +246,16 @@ static void open_session(struct op *op, op_fn *with_status)
 	const char *password;
 	struct err err;
 
-	if (rest_secret(op, controller->login.password_file, NULL, &password, &err) == 0 && strlen(password) > RMCP_KEY_BYTES)
-		err_set(&err, ERR_AUTH, "IPMI allows a password of %d characters at most", RMCP_KEY_BYTES);
+	if (rest_secret(op, controller->login.password_file, NULL, &password, &err) == 0 &&
+	    strlen(password) > RMCP_KEY_BYTES)
+		err_set(&err, ERR_AUTH, "IPMI allows a password of %d characters at most",
+			RMCP_KEY_BYTES);
 	if (!*password || strlen(password) > RMCP_KEY_BYTES) {
 		op_fail_with(op, &err);
 		return;
 	}
-	*session = (struct rmcp){ ipmi->suite ? ipmi->suite : 17, !ipmi->suite, (uint8_t)ipmi->privilege };
+	*session = (struct rmcp){ ipmi->suite ? ipmi->suite : 17, !ipmi->suite,
+				  (uint8_t)ipmi->privilege };
 	str_copy(session->name, sizeof(session->name), controller->login.username);
 	for (size_t i = 0; password[i]; i++)
 		session->password[i] = (uint8_t)password[i];
@@ -278,7 +291,8 @@ static void await_power(struct op *op)
 	else if (now_ms() < ((struct work *)op->work)->give_up_ms)
 		op_after(op, POLL_MS, read_status);
 	else
-		op_fail(op, ERR_TIMEOUT, "the controller took the request, and the power did not come on");
+		op_fail(op, ERR_TIMEOUT,
+			"the controller took the request, and the power did not come on");
 }
 
 static void turn_on(struct op *op)

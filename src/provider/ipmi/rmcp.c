@@ -32,12 +32,14 @@ static size_t check_bytes(const struct rmcp *s)
 }
 
 /* Frees the message. */
-static void hmac(const struct rmcp *s, const uint8_t *key, size_t key_length, struct buf *message, uint8_t out[32])
+static void hmac(const struct rmcp *s, const uint8_t *key, size_t key_length, struct buf *message,
+		 uint8_t out[32])
 {
 	br_hmac_key_context keyed;
 	br_hmac_context context;
 
-	br_hmac_key_init(&keyed, s->suite == 17 ? &br_sha256_vtable : &br_sha1_vtable, key, key_length);
+	br_hmac_key_init(&keyed, s->suite == 17 ? &br_sha256_vtable : &br_sha1_vtable, key,
+			 key_length);
 	br_hmac_init(&context, &keyed, 0);
 	br_hmac_update(&context, message->data, message->length);
 	br_hmac_out(&context, out);
@@ -146,7 +148,8 @@ static void write_encrypted(const struct rmcp *s, const uint8_t *iv, struct buf 
 		add_byte(payload, ++padding);
 	add_byte(payload, padding);
 	br_aes_ct_cbcenc_init(&keys, s->cipher_key, BLOCK_BYTES);
-	br_aes_ct_cbcenc_run(&keys, chain, payload->data + BLOCK_BYTES, payload->length - BLOCK_BYTES);
+	br_aes_ct_cbcenc_run(&keys, chain, payload->data + BLOCK_BYTES,
+			     payload->length - BLOCK_BYTES);
 }
 
 static void sign(const struct rmcp *s, const void *packet, size_t length, uint8_t code[32])
@@ -211,7 +214,8 @@ static enum rmcp_result read_refusal(struct rmcp *s, unsigned status, struct err
 	if (s->stage != RMCP_OPEN)
 		return refuse(err, ERR_AUTH, "the controller refused the name or password", status);
 	if (s->suite != 17 || !s->may_fall_back)
-		return refuse(err, ERR_CONFIG, "the controller does not offer this cipher suite", status);
+		return refuse(err, ERR_CONFIG, "the controller does not offer this cipher suite",
+			      status);
 	s->suite = 3;
 	return RMCP_ANSWERED;
 }
@@ -234,7 +238,8 @@ static void derive_keys(struct rmcp *s)
 }
 
 /* A wrong password shows here, and we stop before the controller has counted a failure. */
-static enum rmcp_result read_rakp2(struct rmcp *s, const uint8_t *payload, size_t length, struct err *err)
+static enum rmcp_result read_rakp2(struct rmcp *s, const uint8_t *payload, size_t length,
+				   struct err *err)
 {
 	struct buf message = { 0 };
 	uint8_t code[32];
@@ -256,7 +261,8 @@ static enum rmcp_result read_rakp2(struct rmcp *s, const uint8_t *payload, size_
 	return RMCP_ANSWERED;
 }
 
-static enum rmcp_result read_rakp4(const struct rmcp *s, const uint8_t *payload, size_t length, struct err *err)
+static enum rmcp_result read_rakp4(const struct rmcp *s, const uint8_t *payload, size_t length,
+				   struct err *err)
 {
 	struct buf message = { 0 };
 	uint8_t code[32];
@@ -268,16 +274,18 @@ static enum rmcp_result read_rakp4(const struct rmcp *s, const uint8_t *payload,
 	buf_add(&message, s->their_guid, RMCP_RANDOM_BYTES);
 	hmac(s, s->session_key, digest_bytes(s), &message, code);
 	if (!same_code(code, payload + 8, check_bytes(s)))
-		return refuse(err, ERR_AUTH, "the controller uses a Kg key, which is not supported", 0x0f);
+		return refuse(err, ERR_AUTH, "the controller uses a Kg key, which is not supported",
+			      0x0f);
 	return RMCP_ANSWERED;
 }
 
-static enum rmcp_result read_handshake(struct rmcp *s, unsigned type, const uint8_t *payload, size_t length,
-				       struct err *err)
+static enum rmcp_result read_handshake(struct rmcp *s, unsigned type, const uint8_t *payload,
+				       size_t length, struct err *err)
 {
 	enum rmcp_result result = RMCP_ANSWERED;
 
-	if (type != PAYLOAD_OPEN + 2U * (s->stage - RMCP_OPEN) + 1 || length < 2 || payload[0] != s->tag)
+	if (type != PAYLOAD_OPEN + 2U * (s->stage - RMCP_OPEN) + 1 || length < 2 ||
+	    payload[0] != s->tag)
 		return RMCP_IGNORED;
 	if (payload[1])
 		return read_refusal(s, payload[1], err);
@@ -294,8 +302,8 @@ static enum rmcp_result read_handshake(struct rmcp *s, unsigned type, const uint
 	return result;
 }
 
-static enum rmcp_result read_sealed(struct rmcp *s, const uint8_t *packet, size_t length, size_t payload_length,
-				    struct err *err)
+static enum rmcp_result read_sealed(struct rmcp *s, const uint8_t *packet, size_t length,
+				    size_t payload_length, struct err *err)
 {
 	uint8_t message[RMCP_MAX_PACKET];
 	uint8_t *plain = message + BLOCK_BYTES;
@@ -315,12 +323,15 @@ static enum rmcp_result read_sealed(struct rmcp *s, const uint8_t *packet, size_
 	br_aes_ct_cbcdec_init(&keys, s->cipher_key, BLOCK_BYTES);
 	br_aes_ct_cbcdec_run(&keys, message, plain, plain_length);
 	/* Six bytes of header, the completion code, any data, a checksum, and the padding. */
-	if (plain[plain_length - 1] + 9U > plain_length || plain[1] >> 2 != s->command.function + 1 ||
-	    plain[4] >> 2 != (s->tag & SEQUENCE_MASK) || plain[5] != s->command.code)
+	if (plain[plain_length - 1] + 9U > plain_length ||
+	    plain[1] >> 2 != s->command.function + 1 || plain[4] >> 2 != (s->tag & SEQUENCE_MASK) ||
+	    plain[5] != s->command.code)
 		return RMCP_IGNORED;
 	if (plain[6])
-		return refuse(err, plain[6] == 0xc0 ? ERR_RETRY : ERR_CONFIG, "the controller refused the command", plain[6]);
-	s->command.length = MIN(plain_length - plain[plain_length - 1] - 9, sizeof(s->command.data));
+		return refuse(err, plain[6] == 0xc0 ? ERR_RETRY : ERR_CONFIG,
+			      "the controller refused the command", plain[6]);
+	s->command.length =
+		MIN(plain_length - plain[plain_length - 1] - 9, sizeof(s->command.data));
 	memcpy(s->command.data, plain + 7, s->command.length);
 	return RMCP_ANSWERED;
 }

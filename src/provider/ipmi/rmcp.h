@@ -51,4 +51,5 @@ struct rmcp {
 
 /* The next step of the handshake, or the command. Call it again to repeat a request. */
 void rmcp_write(struct rmcp *session, const uint8_t iv[RMCP_RANDOM_BYTES], struct buf *packet);
-enum rmcp_result rmcp_read(struct rmcp *session, const uint8_t *packet, size_t length, struct err *err);
+enum rmcp_result rmcp_read(struct rmcp *session, const uint8_t *packet, size_t length,
+			   struct err *err);

@@ -33,13 +33,16 @@ struct work {
 
 static int conf_controller(struct conf *conf, const char *text, void *field, struct err *err)
 {
-	return conf_url(conf, str_has(text, "://") ? text : arena_printf(conf->arena, "https://%s", text), field, err);
+	return conf_url(conf,
+			str_has(text, "://") ? text : arena_printf(conf->arena, "https://%s", text),
+			field, err);
 }
 
 static int conf_pin(struct conf *conf, const char *text, void *field, struct err *err)
 {
 	if (!tls_pin_is_valid(text))
-		return err_set(err, ERR_CONFIG, "expected sha256: and 64 hex digits, as `burstd check` prints it");
+		return err_set(err, ERR_CONFIG,
+			       "expected sha256: and 64 hex digits, as `burstd check` prints it");
 	return conf_string(conf, text, field, err);
 }
 
@@ -48,9 +51,12 @@ static const struct conf_key keys[] = { LOGIN_KEYS, { 0 } };
 static const struct conf_key machine_keys[] = {
 	{ CONF_KEY("address", conf_controller, struct controller, address), .required = true,
 	  .help = "its controller, such as https://bmc-01.example.net" },
-	{ CONF_KEY("system", conf_string, struct controller, system), .help = "the system's id, if the controller has several" },
-	{ CONF_KEY("pin", conf_pin, struct controller, pin), .help = "trust exactly this key; `burstd check` prints it" },
-	{ CONF_KEY("ca-file", conf_path, struct controller, ca_file), .help = "in place of the provider's" },
+	{ CONF_KEY("system", conf_string, struct controller, system),
+	  .help = "the system's id, if the controller has several" },
+	{ CONF_KEY("pin", conf_pin, struct controller, pin),
+	  .help = "trust exactly this key; `burstd check` prints it" },
+	{ CONF_KEY("ca-file", conf_path, struct controller, ca_file),
+	  .help = "in place of the provider's" },
 	LOGIN_KEYS,
 	{ 0 },
 };
@@ -101,10 +107,12 @@ static void explain(const struct rest_reply *reply, struct err *err)
 	const char *message = str_or(json_string(detail, "Message"), json_string(error, "message"));
 
 	if (reply->status == 401)
-		err_set(err, ERR_AUTH, "the controller refused the name or password; to spare the account, "
-				       "it is tried again only after a reload, or in an hour");
+		err_set(err, ERR_AUTH,
+			"the controller refused the name or password; to spare the account, "
+			"it is tried again only after a reload, or in an hour");
 	else if (id || message)
-		err_set(err, str_ends(id, "SYS518") ? ERR_RETRY : err->kind, "%s: %s", str_or(id, "refused"), str_or(message, ""));
+		err_set(err, str_ends(id, "SYS518") ? ERR_RETRY : err->kind, "%s: %s",
+			str_or(id, "refused"), str_or(message, ""));
 	else if (reply->status == 404)
 		err_set(err, ERR_NOT_FOUND, "not found; is Redfish turned on, and licensed?");
 }
@@ -115,7 +123,8 @@ static void call(struct op *op, const char *path, struct rest_request request)
 	const struct controller *controller = op->machine;
 
 	if (!path || *path != '/') {
-		op_fail(op, ERR_INVALID, "the controller's reply lacks a link that Redfish requires");
+		op_fail(op, ERR_INVALID,
+			"the controller's reply lacks a link that Redfish requires");
 		return;
 	}
 	request.url = op_printf(op, "%s%s", controller->address, path);
@@ -148,7 +157,8 @@ static void choose_system(struct op *op, const struct rest_reply *reply)
 	if (controller->system_path)
 		read_system(op);
 	else
-		op_fail(op, ERR_CONFIG, "set system to one of the controller's: %s", str_or(ids.data, "it lists none"));
+		op_fail(op, ERR_CONFIG, "set system to one of the controller's: %s",
+			str_or(ids.data, "it lists none"));
 	buf_free(&ids);
 }
 
@@ -157,7 +167,8 @@ static void read_system(struct op *op)
 	const struct controller *controller = op->machine;
 
 	if (controller->system_path)
-		call(op, controller->system_path, (struct rest_request){ .then = OP_WORK(op, struct work)->with_system });
+		call(op, controller->system_path,
+		     (struct rest_request){ .then = OP_WORK(op, struct work)->with_system });
 	else
 		call(op, "/redfish/v1/Systems", (struct rest_request){ .then = choose_system });
 }
@@ -185,14 +196,16 @@ static void await_power(struct op *op, const struct rest_reply *reply)
 	else if (now_ms() < OP_WORK(op, struct work)->give_up_ms)
 		op_after(op, POLL_MS, read_system);
 	else
-		op_fail(op, ERR_TIMEOUT, "the controller took the request, and the power did not come on");
+		op_fail(op, ERR_TIMEOUT,
+			"the controller took the request, and the power did not come on");
 }
 
 static void after_reset(struct op *op, const struct rest_reply *reply)
 {
 	struct work *work = OP_WORK(op, struct work);
 
-	if (reply->refusal && (reply->refusal->kind == ERR_AUTH || reply->refusal->kind == ERR_UNSURE)) {
+	if (reply->refusal &&
+	    (reply->refusal->kind == ERR_AUTH || reply->refusal->kind == ERR_UNSURE)) {
 		op_fail_with(op, reply->refusal);
 	} else if (reply->refusal) {
 		/* iDRAC and iLO refuse, each in its way, a reset to the state that they are in. */
@@ -231,13 +244,15 @@ static void reset(struct op *op, const struct json *allowed)
 
 static void use_action_info(struct op *op, const struct rest_reply *reply)
 {
-	reset(op, json_get(json_find(json_get(reply->body, "Parameters"), "Name", "ResetType"), "AllowableValues"));
+	reset(op, json_get(json_find(json_get(reply->body, "Parameters"), "Name", "ResetType"),
+			   "AllowableValues"));
 }
 
 static void change_power(struct op *op, const struct rest_reply *reply)
 {
 	struct work *work = OP_WORK(op, struct work);
-	const struct json *action = json_member(json_get(reply->body, "Actions"), "#ComputerSystem.Reset");
+	const struct json *action =
+		json_member(json_get(reply->body, "Actions"), "#ComputerSystem.Reset");
 	const struct json *allowed = json_member(action, "ResetType@Redfish.AllowableValues");
 	const char *info = json_string(json_member(action, "@Redfish.ActionInfo"), "");
 	const char *power = json_string(reply->body, "PowerState");
@@ -247,21 +262,25 @@ static void change_power(struct op *op, const struct rest_reply *reply)
 	if (work->wants_on ? str_among(power, NAMES("On", "PoweringOn")) :
 			     str_eq(power, "Off") || (str_eq(power, "PoweringOff") && !op->force))
 		op_done(op);
-	else if (work->refusal.kind && (work->refusal.kind != ERR_RETRY || work->resets >= MAX_RESETS))
+	else if (work->refusal.kind &&
+		 (work->refusal.kind != ERR_RETRY || work->resets >= MAX_RESETS))
 		op_fail_with(op, &work->refusal);
 	else if (!is_steady && !op->force && now_ms() < work->give_up_ms)
 		op_after(op, POLL_MS, read_system);
 	else if (!is_steady && !op->force)
 		op_fail(op, ERR_RETRY, "its power state stays %s", str_or(power, "unknown"));
 	else if (!allowed && info)
-		call(op, info, (struct rest_request){ .sees_absence = true, .then = use_action_info });
+		call(op, info,
+		     (struct rest_request){ .sees_absence = true, .then = use_action_info });
 	else
 		reset(op, allowed);
 }
 
 static void begin_change(struct op *op, bool wants_on)
 {
-	*OP_WORK(op, struct work) = (struct work){ change_power, wants_on, .give_up_ms = now_ms() + 2 * op->provider->settle_ms };
+	*OP_WORK(op, struct work) =
+		(struct work){ change_power, wants_on,
+			       .give_up_ms = now_ms() + 2 * op->provider->settle_ms };
 	read_system(op);
 }
 

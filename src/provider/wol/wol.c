@@ -1,4 +1,5 @@
-/* Wake-on-LAN to wake, and the user's command to shut down. Nothing can be asked, so the Node tells. */
+/* Wake-on-LAN to wake, and the user's command to shut down. Nothing can be asked, so the Node
+ * tells. */
 #include <string.h>
 
 #include "base/str.h"
@@ -29,7 +30,9 @@ static int conf_mac(struct conf *conf UNUSED, const char *text, void *field, str
 		((uint8_t *)field)[count] = (uint8_t)hex_number(text, 2);
 		text += 2 + (count + 1 < MAC_BYTES && text[2] && strchr(":-.", text[2]));
 	}
-	return count == MAC_BYTES && !*text ? 0 : err_set(err, ERR_CONFIG, "expected an address like 3c:ec:ef:01:02:03");
+	return count == MAC_BYTES && !*text ?
+		       0 :
+		       err_set(err, ERR_CONFIG, "expected an address like 3c:ec:ef:01:02:03");
 }
 
 static int conf_broadcast(struct conf *conf UNUSED, const char *text, void *field, struct err *err)
@@ -37,25 +40,31 @@ static int conf_broadcast(struct conf *conf UNUSED, const char *text, void *fiel
 	struct address *address = field;
 	struct host_port place;
 
-	if (host_port_parse(&place, text, DISCARD_PORT, err) < 0 || !address_parse(address, place.host))
-		return err_set(err, ERR_CONFIG, "expected an IP address, such as 192.168.1.255, and perhaps a port");
+	if (host_port_parse(&place, text, DISCARD_PORT, err) < 0 ||
+	    !address_parse(address, place.host))
+		return err_set(err, ERR_CONFIG,
+			       "expected an IP address, such as 192.168.1.255, and perhaps a port");
 	address->port = place.port;
 	return 0;
 }
 
 static const struct conf_key keys[] = {
-	{ CONF_KEY("broadcast", conf_broadcast, struct wol, broadcast), .preset = "255.255.255.255:9",
-	  .help = "where the packet is sent" },
+	{ CONF_KEY("broadcast", conf_broadcast, struct wol, broadcast),
+	  .preset = "255.255.255.255:9", .help = "where the packet is sent" },
 	{ CONF_KEY("shutdown-command", conf_command, struct wol, shutdown),
 	  .help = "shuts a machine down; {name} and {address} stand for the machine's" },
 	{ 0 },
 };
 
 static const struct conf_key machine_keys[] = {
-	{ CONF_KEY("mac", conf_mac, struct wol, mac), .required = true, .help = "the address of the port that wakes it" },
-	{ CONF_KEY("address", conf_string, struct wol, address), .help = "for {address}; by default its name" },
-	{ CONF_KEY("broadcast", conf_broadcast, struct wol, broadcast), .help = "in place of the provider's" },
-	{ CONF_KEY("shutdown-command", conf_command, struct wol, shutdown), .help = "in place of the provider's" },
+	{ CONF_KEY("mac", conf_mac, struct wol, mac), .required = true,
+	  .help = "the address of the port that wakes it" },
+	{ CONF_KEY("address", conf_string, struct wol, address),
+	  .help = "for {address}; by default its name" },
+	{ CONF_KEY("broadcast", conf_broadcast, struct wol, broadcast),
+	  .help = "in place of the provider's" },
+	{ CONF_KEY("shutdown-command", conf_command, struct wol, shutdown),
+	  .help = "in place of the provider's" },
 	{ 0 },
 };
 
@@ -68,7 +77,9 @@ static int open_machine(struct provider *provider, void *settings, struct err *e
 		machine->broadcast = shared->broadcast;
 	if (!machine->shutdown.count)
 		machine->shutdown = shared->shutdown;
-	return machine->shutdown.count ? 0 : err_set(err, ERR_CONFIG, "needs shutdown-command, here or in its provider");
+	return machine->shutdown.count ?
+		       0 :
+		       err_set(err, ERR_CONFIG, "needs shutdown-command, here or in its provider");
 }
 
 static void list(struct op *op)
@@ -106,7 +117,8 @@ static const char *fill_in(struct op *op, const char *word)
 		const char *rest = after_name ? after_name : str_after(word, "{address}");
 
 		if (rest)
-			buf_puts(&filled, after_name ? op->name : str_or(machine->address, op->name));
+			buf_puts(&filled,
+				 after_name ? op->name : str_or(machine->address, op->name));
 		else
 			buf_putc(&filled, *word);
 		word = rest ? rest : word + 1;

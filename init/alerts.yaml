@@ -1,0 +1,28 @@
+# Prometheus rules for burstd.
+groups:
+  - name: burstd
+    rules:
+      - alert: BurstdIsNotPlanning
+        expr: time() - max(cluster_autoscaler_last_activity{activity="main"}) > 600 or absent(burstd_plans_total)
+        for: 5m
+        annotations:
+          summary: burstd is down, or has made no plan for ten minutes.
+      - alert: BurstdIsDegraded
+        expr: burstd_degraded == 1
+        for: 10m
+        annotations:
+          summary: A cluster, provider or file is failing. `burstd status` names it.
+      - alert: BurstdPodsAreBlocked
+        expr: burstd_waiting_pods{outcome="blocked"} > 0
+        for: 30m
+        annotations:
+          summary: Pods wait that no group can take. `burstd why` says why.
+      - alert: BurstdGroupKeepsFailing
+        expr: avg_over_time(cluster_autoscaler_node_group_backoff_status[1h]) > 0.8
+        annotations:
+          summary: Group {{ $labels.node_group }} has been backed off for most of an hour.
+      - alert: BurstdIsNearItsCostLimit
+        expr: sum(burstd_group_cost_rate) > 0.9 * max(burstd_cost_rate_limit)
+        for: 1h
+        annotations:
+          summary: Spending has been within a tenth of max-cost-per-hour for an hour.

@@ -1,0 +1,27 @@
+"""A quick run of the simulation, under the sanitizers. `make sim` is the long one."""
+
+import re
+
+import pytest
+
+from lab import ROOT
+from lab.burstd import run
+
+SIM = [ROOT / "build/san/sim"]
+
+
+@pytest.mark.parametrize("first, count, hours", [(1, 15, 2), (40, 15, 2), (100, 1, 22)])
+def test_rules_hold(first, count, hours):
+    summary = run(first, count, hours, program=SIM).stdout
+    assert all(
+        int(number) > 0
+        for number in re.findall(r"(\d+) (?:purchases|removals|faults|crashes)", summary)
+    )
+
+
+def test_a_seed_replays_exactly():
+    assert (
+        run(7, 1, 2, program=SIM).stderr
+        == run(7, 1, 2, program=SIM).stderr
+        != run(8, 1, 2, program=SIM).stderr
+    )
