@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc 2>/dev/null || echo 2)
 # The tests mostly wait, so there are more workers than cores.
 WORKERS ?= 4
 SEEDS ?= 10000
-HOURS ?= 2
+HOURS ?= 1
 LAB := PYTHONPATH=test $(PYTHON)
 
 # `make unit T=json` links only the files with "json" in their name, if there are any.

@@ -147,6 +147,8 @@ static void note_pods(struct ctl *ctl, const struct plan *plan)
 				    labels_get(verdict->pod->labels, LABEL_GANG);
 
 		ctl->counters.pods[verdict->outcome]++;
+		if (verdict->wants_proof)
+			watch_relist(&ctl->clusters.items[verdict->cluster]->watches[KIND_POD]);
 		if (!notes->first_seen_ms)
 			notes->first_seen_ms = now_ms();
 		if (!verdict->fits_existing ||

@@ -204,7 +204,7 @@ const struct conf_key policy_keys[] = {
 	{ KEY("max-cost-per-hour", conf_money, limits[TOTAL_COST].most),
 	  .help = "never order past this sum of cost-per-hour" },
 	{ KEY("max-nodes-per-scaleup", conf_positive, max_nodes_per_scale_up), .preset = "1000",
-	  .help = "the most nodes ordered in one step; the next step is 10s later" },
+	  .help = "the most nodes ordered in one step" },
 	{ KEY("balance-similar-node-groups", conf_bool, balance_similar_groups), .preset = "off",
 	  .help = "share an order among groups of one priority and shape" },
 	{ KEY("expendable-pods-priority-cutoff", conf_int, expendable_priority_cutoff),

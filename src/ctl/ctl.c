@@ -153,6 +153,7 @@ static struct plan_cluster describe_cluster(const struct cluster *cluster)
 		.snapshot = &cluster->snapshot,
 		.trouble = cluster->trouble,
 		.doubt = cluster_doubt(cluster),
+		.pods_heard_ms = cluster->watches[KIND_POD].heard_ms,
 		.burst_from = settings->burst_from,
 		.virtual_node = settings->virtual_node,
 		.burst_delay_ms = settings->burst_delay_ms,
@@ -228,6 +229,11 @@ static void save(void *ctl)
 	state_save(ctl);
 }
 
+void ctl_save_in(struct ctl *ctl, int64_t delay_ms)
+{
+	timer_hasten(&ctl->save_timer, delay_ms, save, ctl);
+}
+
 static void plan_and_act(struct ctl *ctl)
 {
 	struct plan plan;
@@ -246,7 +252,7 @@ static void plan_and_act(struct ctl *ctl)
 		count_cost(ctl);
 		status_publish(ctl, &plan);
 		status_map_publish(ctl);
-		timer_hasten(&ctl->save_timer, SAVE_DELAY_MS, save, ctl);
+		ctl_save_in(ctl, SAVE_DELAY_MS);
 		if (plan.again_at_ms)
 			ctl_tick_in(ctl, MAX(plan.again_at_ms - now_ms(), 0));
 	}

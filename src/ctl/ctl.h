@@ -164,6 +164,7 @@ void ctl_start(struct ctl *ctl, struct config *config, enum mode mode);
 void ctl_reload(struct ctl *ctl, struct config *config);
 void ctl_free(struct ctl *ctl);
 void ctl_tick_in(struct ctl *ctl, int64_t delay_ms);
+void ctl_save_in(struct ctl *ctl, int64_t delay_ms);
 /* Whether the moment has come; if not, there will be a tick when it does. */
 bool ctl_is_time(struct ctl *ctl, int64_t moment_ms);
 void ctl_note_change(struct ctl *ctl, enum change change);

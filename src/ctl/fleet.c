@@ -90,6 +90,8 @@ void fleet_back_off(struct fleet *fleet, const struct err *err, int64_t retry_af
 		MAX(first_ms, is_recent ? MIN(group->backoff_ms * 2, policy->max_backoff_ms) : 0);
 	group->backoff_ms = MAX(group->backoff_ms, retry_after_ms);
 	group->failed_ms = now_ms();
+	/* At once, since `burstd why` reads it there. */
+	ctl_save_in(fleet->ctl, 0);
 	group->failure_kind = err->kind;
 	xstrset(&group->failure, err->text);
 	fleet->ctl->counters.failed_scale_ups[err->kind == ERR_TIMEOUT ? FAILURE_TIMEOUT : cause]++;

@@ -393,6 +393,9 @@ static void await_node(struct machine *machine, const char *awaited)
 		become_usable(machine);
 		return;
 	}
+	/* A place in an order whose outcome is still open may yet be ordered again. */
+	if (!machine->id && machine->errand->fleet->is_unsure && machine->errand->fleet->listed)
+		return;
 	if (!ctl_is_time(ctl_of(machine), deadline_ms(machine)) ||
 	    !machine->errand->fleet->cluster->leads)
 		return;

@@ -16,9 +16,13 @@ struct page {
 
 static void family(struct page *page, const char *name, const char *help)
 {
+	const char *type = str_ends(name, "_total") ? "counter" : "gauge";
+
+	/* Prometheus keeps this ending for histograms, and cluster-autoscaler's names have it. */
+	if (str_ends(name, "_count"))
+		type = "untyped";
 	page->name = name;
-	buf_printf(page->out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name,
-		   str_ends(name, "_total") ? "counter" : "gauge");
+	buf_printf(page->out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
 
 static void begin_sample(struct page *page, const char *label, const char *value)

@@ -10,6 +10,7 @@
 #define MAX_STATE_BYTES (64 * MIB)
 /* The running total changes all the time, and a flash disk should not. */
 #define SAVE_SPENDING_EVERY_MS (15 * MINUTE_MS)
+#define OLD_ORDER_SETTLES 5
 #define LONGEST_WAIT_MS (30 * DAY_MS)
 
 enum field_type { TEXT, FLAG, NUMBER, SPAN, PAST, FUTURE };
@@ -239,7 +240,14 @@ static void read_machine(struct fleet *fleet, const struct json *saved)
 	shape_read(&machine->learned, json_get(saved, "learned"));
 	errand->changed_ms = now_ms();
 	/* Whatever was being sent may or may not have arrived. */
-	if (state == MACHINE_ORDERED && fleet->group->style != GROUP_POOL) {
+	if (state == MACHINE_ORDERED && fleet->group->style != GROUP_POOL &&
+	    now_ms() - machine->since_ms > OLD_ORDER_SETTLES * fleet->provider->settle_ms) {
+		/* By now the list tells, and the pods that it was for may be gone. */
+		if (machine->id || fleet->group->style == GROUP_INVENTORY)
+			machine->state = MACHINE_UNKNOWN;
+		else
+			machine_drop(machine);
+	} else if (state == MACHINE_ORDERED && fleet->group->style != GROUP_POOL) {
 		errand->unsure = true;
 		errand->sent = false;
 	} else if (state == MACHINE_REMOVING && !errand->sent) {
@@ -281,6 +289,8 @@ static void read_group(struct fleet *fleet, const struct json *saved)
 	group->learned_for = strtoull(str_or(json_string(saved, "learned_for"), ""), NULL, 16);
 	JSON_EACH(machine, json_get(saved, "machines"))
 		read_machine(fleet, machine);
+	if (now_ms() - fleet->settles_at_ms > OLD_ORDER_SETTLES * fleet->provider->settle_ms)
+		fleet->is_unsure = false;
 	if (fleet->is_unsure)
 		fleet->hold_until_ms = fleet->settles_at_ms = now_ms() + fleet->provider->settle_ms;
 }

@@ -150,7 +150,7 @@ static void on_event(void *user, const struct json *event)
 	else if (!json_is(event, "type", "BOOKMARK"))
 		change = snapshot_apply(watch->snapshot, watch->kind, object);
 	xstrset(&watch->version, version);
-	watch->current_ms = now_ms();
+	watch->current_ms = watch->heard_ms = now_ms();
 	if (change)
 		watch->changed(watch->user, change);
 }
@@ -216,7 +216,7 @@ static void on_page(void *user, const struct kube_reply *reply)
 		xstrset(&watch->version, version);
 		snapshot_end_list(watch->snapshot, watch->kind);
 		watch->absent = false;
-		watch->proven_ms = watch->list_began_ms;
+		watch->proven_ms = watch->heard_ms = watch->list_began_ms;
 		note_current(watch, grace_ms(watch));
 		watch->changed(watch->user, CHANGE_URGENT);
 	}

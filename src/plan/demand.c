@@ -101,9 +101,12 @@ static void note_delays(struct planner *p, struct demand *demand, struct pod_ver
 				    duration_text(wait_ms).text);
 	if (verdict->text)
 		demand->may_buy = false;
-	if (fits_since_ms && pod->flags & POD_UNSCHEDULABLE && !(pod->flags & POD_PROXY) &&
-	    !time_until(p, fits_since_ms + p->policy->scheduler_patience_ms))
-		demand->variants.items[0].avoids_existing = true;
+	if (!fits_since_ms || !(pod->flags & POD_UNSCHEDULABLE) || pod->flags & POD_PROXY ||
+	    time_until(p, fits_since_ms + p->policy->scheduler_patience_ms))
+		return;
+	/* A dead watch also shows a pod that fits and never moves. */
+	verdict->wants_proof = demand->home->cluster->pods_heard_ms < fits_since_ms + p->policy->scheduler_patience_ms;
+	demand->variants.items[0].avoids_existing = !verdict->wants_proof;
 }
 
 static void gather_pod(struct planner *p, struct site *site, const struct pod *pod,

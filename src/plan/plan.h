@@ -16,6 +16,8 @@ struct plan_cluster {
 	const char *trouble; /* why nothing may be done in it now, or NULL */
 	const char *doubt;   /* why nothing may be removed from it now, or NULL */
 
+	int64_t pods_heard_ms; /* the last sign that its pods are as the snapshot has them */
+
 	size_t burst_from; /* or NO_CLUSTER */
 	const char *virtual_node;
 	int64_t burst_delay_ms, burst_hold_ms, burst_timeout_ms;
@@ -60,6 +62,7 @@ struct pod_verdict {
 	const struct group *group;  /* that serves it, or NULL */
 	const char *const *reasons; /* by group, for a blocked or explained pod; or NULL */
 	bool fits_existing;	    /* by our own reckoning, whatever the scheduler says */
+	bool wants_proof; /* that it still waits, before the scheduler is believed */
 	bool link_is_broken;	    /* Admiralty does not pass the target's capacity on */
 };
 

@@ -246,5 +246,5 @@ void purchases_to_orders(struct planner *p)
 			*VEC_ADD_IN(&p->plan->arena, &order->wake) = bought->sleeper->machine;
 	}
 	if (p->purchases.count >= (size_t)p->policy->max_nodes_per_scale_up)
-		time_until(p, p->in->now_ms + 10 * SECOND_MS);
+		time_until(p, p->in->now_ms + SECOND_MS);
 }

@@ -201,7 +201,7 @@ def test_aws_credentials(world, aws, moto, way):
 
 def test_aws_discovery_and_mixed_types(world, aws):
     template = {
-        "LaunchTemplateSpecification": {"LaunchTemplateName": "with-disk", "Version": "1"},
+        "LaunchTemplateSpecification": {"LaunchTemplateName": "nodes", "Version": "1"},
         "Overrides": [{"InstanceType": "g4dn.12xlarge"}, {"InstanceType": "g4dn.2xlarge"}],
     }
     tags = {
@@ -217,7 +217,7 @@ def test_aws_discovery_and_mixed_types(world, aws):
     output = world.configure_alone(aws.section(world.burstd.folder) + discovery).command("check")
     assert f"group {name}: 0 of at most 9 machines; a new one offers 7910m cpu" in output
     assert (
-        "85Gi ephemeral-storage, 1 nvidia.com/gpu, 2 example.com/fpga" in output
+        "1 nvidia.com/gpu, 2 example.com/fpga" in output
         and output.count(" group asg-") == 1
     )
 

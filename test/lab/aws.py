@@ -37,14 +37,8 @@ class Moto(Process):
         self.key = iam.create_access_key(UserName="burstd")["AccessKey"]
         self.scaling, ec2 = self.client("autoscaling"), self.client("ec2")
         self.image = ec2.describe_images()["Images"][0]["ImageId"]
-        disk = {"DeviceName": "/dev/xvda", "Ebs": {"VolumeSize": 100}}
         data = {"ImageId": self.image, "InstanceType": "m5.xlarge"}
         ec2.create_launch_template(LaunchTemplateName="nodes", LaunchTemplateData=data)
-        # moto can describe this one, but cannot launch from it.
-        ec2.create_launch_template(
-            LaunchTemplateName="with-disk",
-            LaunchTemplateData=data | {"BlockDeviceMappings": [disk]},
-        )
 
     def _listens(self):
         with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):

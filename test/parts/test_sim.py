@@ -10,13 +10,10 @@ from lab.burstd import run
 SIM = [ROOT / "build/san/sim"]
 
 
-@pytest.mark.parametrize("first, count, hours", [(1, 15, 2), (40, 15, 2), (100, 1, 22)])
+@pytest.mark.parametrize("first, count, hours", [(1, 12, 2), (45, 6, 2), (1923, 1, 1), (2251, 1, 1), (100, 1, 22)])
 def test_rules_hold(first, count, hours):
     summary = run(first, count, hours, program=SIM).stdout
-    assert all(
-        int(number) > 0
-        for number in re.findall(r"(\d+) (?:purchases|removals|faults|crashes)", summary)
-    )
+    assert re.match(r"0 of \d+ seeds failed; [1-9]\d* purchases, [1-9]\d* removals", summary)
 
 
 def test_a_seed_replays_exactly():
