@@ -5,21 +5,22 @@ JOBS ?= $(shell nproc 2>/dev/null || echo 2)
 WORKERS ?= 4
 SEEDS ?= 10000
 HOURS ?= 1
+PARTS ?= live scale planning
 LAB := PYTHONPATH=test $(PYTHON)
 
 # `make unit T=json` links only the files with "json" in their name, if there are any.
 UNIT_MATCHES := $(foreach name,$(UNIT_SOURCES:test/unit/%.c=%),\
 	$(if $(findstring $(T),$(name)),build/san/units/$(name)))
 
-.PHONY: test unit pytest demo fit-check bench
+.PHONY: test unit pytest demo fit-check bench soak
 test:
-	$(Q)$(MAKE) -j$(JOBS) all image san build/san/sim tools
+	$(Q)$(MAKE) -j$(JOBS) all image san build/san/sim build/san/fuzz tools
 	$(Q)WORKERS=$(WORKERS) test/run $(PYTHON)
 
 unit: $(if $(T),$(or $(strip $(UNIT_MATCHES)),build/san/unit),build/san/unit)
 	$(Q)status=0; for program in $^; do $$program $(T) || status=1; done; exit $$status
 
-pytest: all image san build/san/sim tools
+pytest: all image san build/san/sim build/san/fuzz tools
 	$(Q)$(PYTHON) -m pytest $(T)
 
 demo:
@@ -30,7 +31,10 @@ fit-check: build/san/drivers/fit tools
 	$(Q)FIT_VERDICTS=$(or $(VERDICTS),5000) $(PYTHON) -m pytest -s --timeout=0 test/e2e/test_fit.py
 
 bench: all tools
-	$(Q)$(LAB) test/bench.py $(NODES)
+	$(Q)$(LAB) -m bench $(PARTS)
+
+soak: all tools
+	$(Q)$(LAB) -m bench soak
 
 # The simulation's own os_, socket_ and file_ functions keep the real ones out of the link.
 SIM_SOURCES := $(wildcard test/sim/*.c)

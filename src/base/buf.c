@@ -121,7 +121,7 @@ void buf_json_string(struct buf *buf, const char *text)
 		}
 		length = utf8_decode(text, &c);
 		if (!length)
-			buf_puts(buf, "\\ufffd");
+			buf_utf8(buf, 0xfffd);
 		else if (c == '"' || c == '\\')
 			buf_printf(buf, "\\%c", *text);
 		else if (c == '\n')

@@ -504,9 +504,8 @@ void machine_advance(struct machine *machine)
 		follow_node(machine, awaited);
 		break;
 	case MACHINE_REMOVING:
-		/* It has joined after all, before its removal was sent. */
-		if (!errand->sent && !errand->tries && !machine->usable_ms &&
-		    machine_node_is_up(machine))
+		/* It has joined after all, before its removal was sent or sent again. */
+		if (!errand->sent && !machine->usable_ms && machine_node_is_up(machine))
 			machine_become(machine, MACHINE_STARTING);
 		break;
 	case MACHINE_GONE:

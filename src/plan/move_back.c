@@ -41,6 +41,17 @@ static bool all_seated(const struct demands *movers)
 	return true;
 }
 
+/* The pods that wait for such a machine would take the preferred one, and leave it unused. */
+static bool fallback_is_coming(const struct site *site, int priority)
+{
+	VEC_EACH(seat, &site->seats) {
+		if (((*seat)->kind == SEAT_UPCOMING || (*seat)->kind == SEAT_BOUGHT) &&
+		    (*seat)->offer->group->priority <= priority)
+			return true;
+	}
+	return false;
+}
+
 /* Returns whether every pod has a place, now or soon. */
 static bool find_places(struct planner *p, struct seat *seat, const struct demands *movers)
 {
@@ -55,7 +66,7 @@ static bool find_places(struct planner *p, struct seat *seat, const struct deman
 	for (preference.kind = SEAT_UPCOMING; preference.kind <= SEAT_BOUGHT; preference.kind++)
 		evict_rehouse(p, seat->site, movers, is_preferred, &preference);
 	p->cause = "moving work back";
-	if (!all_seated(movers))
+	if (!all_seated(movers) && !fallback_is_coming(seat->site, preference.above_priority))
 		scale_up_serve(p, movers, preference.above_priority);
 	if (!all_seated(movers))
 		return false;

@@ -16,10 +16,12 @@ GROUPS = {
     "rbac.authorization.k8s.io/v1": "clusterroles clusterrolebindings roles rolebindings",
     "apiextensions.k8s.io/v1": "customresourcedefinitions",
     "autoscaling.x-k8s.io/v1": "provisioningrequests",
-    "multicluster.admiralty.io/v1alpha1": "clustersummaries podchaperons targets sources",
+    "multicluster.admiralty.io/v1alpha1": "clustersummaries clustertargets podchaperons",
+    "admissionregistration.k8s.io/v1": "mutatingwebhookconfigurations",
 }
 CLUSTER_WIDE = """nodes namespaces persistentvolumes storageclasses csinodes csidrivers
-    priorityclasses clusterroles clusterrolebindings customresourcedefinitions clustersummaries"""
+    priorityclasses clusterroles clusterrolebindings customresourcedefinitions clustersummaries
+    clustertargets mutatingwebhookconfigurations"""
 
 
 class ApiError(Exception):

@@ -77,7 +77,7 @@ void write_configuration(struct buf *out)
 	buf_printf(
 		out,
 		"[burstd]\nwatch-timeout = 8m\nleader-elect-lease-duration = 5m\n"
-		"max-node-provision-time = 8m\nmax-node-group-backoff-duration = 10m\n"
+		"max-node-provision-time = %s\nmax-node-group-backoff-duration = 10m\n"
 		"scale-down-unneeded-time = 4m\nscale-down-delay-after-add = 3m\n"
 		"move-back = %s\nmove-back-delay = 5m\nmax-cost-per-hour = %s\nmax-drain-parallelism = 2\n"
 		"[cluster sim]\nkubeconfig = /kubeconfig\n"
@@ -86,7 +86,7 @@ void write_configuration(struct buf *out)
 		"refresh-interval = 5m\n"
 		"[provider hetzner]\napi-url = http://127.0.0.1:3\ntoken-file = /secret\ncluster-name = sim\n"
 		"refresh-interval = 5m\n",
-		world->moves_back ? "on" : "off",
+		duration_text(PROVISION_MS).text, world->moves_back ? "on" : "off",
 		money_text((int64_t)world->max_cents * 10000).text);
 	for (int group = 0; group < GROUPS; group++) {
 		buf_printf(out, "[group %s]\nprovider = %s\nmin = %d\nmax = %d\npriority = %d\n",

@@ -51,6 +51,20 @@ void check_step(void)
 		world->had_pending_ms[wanting--] = world->now_ms;
 }
 
+/*
+ * An order is decided a moment before it arrives. So one that is still booting when its time is
+ * all but up is rightly replaced, and one that has only just emptied could not be counted on.
+ */
+static bool is_unused(const struct host *host)
+{
+	if (!host->on || host->stops_ms)
+		return false;
+	if (host->joins_ms)
+		return world->now_ms + STEP_MS < host->ordered_ms + PROVISION_MS;
+	return host->ready && !*host->taints && !pods_on(host) &&
+	       world->now_ms > host->busy_ms + 2 * STEP_MS;
+}
+
 /* Each machine that is empty or on its way must have a pod that it could be for. */
 void check_purchase(void)
 {
@@ -59,8 +73,7 @@ void check_purchase(void)
 	world->purchases++;
 	world->last_change_ms = world->now_ms;
 	for (const struct host *host = world->hosts; host < world->hosts + MAX_HOSTS; host++)
-		unused += host->on && !host->stops_ms &&
-			  (host->joins_ms || (host->ready && !*host->taints && !pods_on(host)));
+		unused += is_unused(host);
 	if (unused > 0 && (!world->had_pending_ms[unused] ||
 			   world->now_ms - world->had_pending_ms[unused] > MEMORY_MS))
 		violation(

@@ -15,6 +15,7 @@
 #define KEPT_EVENTS 256
 #define MAX_LATE 8
 #define STEP_MS (5 * SECOND_MS)
+#define PROVISION_MS (8 * MINUTE_MS)
 #define NOWHERE (-1)
 #define NODE_CORES 3
 #define EPOCH_MS INT64_C(1800000000000)
@@ -26,7 +27,7 @@ struct host {
 	bool exists, on;
 	int group, serial;
 	char name[40];
-	int64_t made_ms;
+	int64_t ordered_ms, made_ms, busy_ms;
 	int64_t joins_ms, stops_ms, unready_ms; /* 0 if it is not about to */
 
 	bool has_node, ready, cordoned, cordon_noted;
@@ -67,6 +68,7 @@ struct world {
 	struct sim_pod pods[MAX_PODS];
 	int wanted[APPS], serials;
 	int count[GROUPS];
+	int64_t short_since_ms[GROUPS]; /* of a pool that has less than its count */
 	int64_t sold_out_until_ms[GROUPS];
 	bool refuses_openly[GROUPS];
 

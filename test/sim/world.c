@@ -39,6 +39,7 @@ struct host *host_make(int group, const char *name)
 void host_start(struct host *host)
 {
 	host->on = true;
+	host->ordered_ms = world->now_ms;
 	host->joins_ms = misfortune(150) ? 0 : world->now_ms + 20000 + roll(200000);
 	if (!host->joins_ms)
 		note("* %s will never join", host->name);
@@ -55,13 +56,25 @@ void host_stop(struct host *host)
 void world_fill_pools(void)
 {
 	for (int group = CHEAP; group <= DEAR; group++) {
-		while (hosts_in(group) < world->count[group] && !is_sold_out(group))
-			host_start(host_make(group, NULL));
+		int64_t *since_ms = &world->short_since_ms[group];
+
+		if (!*since_ms)
+			*since_ms = world->now_ms;
+		while (hosts_in(group) < world->count[group] && !is_sold_out(group)) {
+			struct host *host = host_make(group, NULL);
+
+			host_start(host);
+			host->ordered_ms = *since_ms;
+		}
+		if (hosts_in(group) >= world->count[group])
+			*since_ms = 0;
 	}
 }
 
 static void step_host(struct host *host)
 {
+	if (host->on && pods_on(host))
+		host->busy_ms = world->now_ms;
 	if (host->stops_ms && world->now_ms >= host->stops_ms) {
 		if (pods_on(host))
 			violation("%s shut down with a pod on it", host->name);
@@ -74,7 +87,7 @@ static void step_host(struct host *host)
 			node_changed(host, "MODIFIED");
 	}
 	/* In the end an operator repairs a server that is on and does nothing. */
-	if (host->group == RACK && host->on && !host->ready && !host->joins_ms &&
+	if (host->group == RACK && host->on && !host->ready && !host->joins_ms && !host->stops_ms &&
 	    world->now_ms > world->calm_ms)
 		host->joins_ms = world->now_ms;
 	if (host->joins_ms && world->now_ms >= host->joins_ms) {

@@ -1,0 +1,1 @@
+"""Benchmarks of the release build. docs/testing.md has the method and the figures."""

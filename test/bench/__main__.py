@@ -1,0 +1,26 @@
+"""Usage: python -m bench PART[=NUMBER,...]..."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from bench import live, planning, scale, soak
+from lab.burstd import RELEASE
+
+# Each with its usual numbers: of nodes, or for the soak of minutes.
+PARTS = {
+    "live": (live.run, [1, 1000]),
+    "scale": (scale.run, [100, 1000, 5000]),
+    "planning": (planning.run, [1000]),
+    "soak": (soak.run, [30]),
+}
+
+print(f"binary: {RELEASE.stat().st_size // 1024} KiB")
+for argument in sys.argv[1:]:
+    name, _, numbers = argument.partition("=")
+    if name not in PARTS:
+        sys.exit(f"no benchmark named {name}; there are: {', '.join(PARTS)}")
+    run, usual = PARTS[name]
+    for number in map(int, numbers.split(",")) if numbers else usual:
+        with tempfile.TemporaryDirectory() as folder:
+            run(Path(folder), number)

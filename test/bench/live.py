@@ -1,0 +1,130 @@
+"""On the real control plane; and beside it cluster-autoscaler, if AUTOSCALER names its binary."""
+
+import contextlib
+import os
+import random
+import statistics
+import time
+from pathlib import Path
+
+from bench import population
+from bench.figures import (
+    cpu_during,
+    cpu_seconds,
+    figure,
+    heading,
+    memory_mib,
+    metric,
+    show_peak,
+    show_stall,
+)
+from lab.burstd import RELEASE
+from lab.civo import CLUSTER, Civo
+from lab.plane import ControlPlane
+from lab.process import Process, free_port
+from lab.standin import route
+from lab.wait import wait_for
+from lab.world import World
+
+LANES = [f"lane{number}" for number in range(21)]
+SCAN_INTERVAL_S = 10
+
+
+class PeerCivo(Civo):
+    """Has the call that only cluster-autoscaler makes."""
+
+    @route("GET", CLUSTER + "/pools")
+    def get_pools(self, request, cluster):
+        return [self._observed(name) | {"count": pool.count} for name, pool in self.pools.items()]
+
+
+def add_pools(civo, nodes):
+    population.add_base_pool(civo, nodes)
+    for lane in LANES:
+        civo.add_pool(lane, delivers=False, labels={"lane": lane})
+
+
+def order_ms(world, civo, lane):
+    """From just before the pod is created until the cloud has the request that serves it."""
+    began = time.monotonic()
+    world.submit(lane, "3", nodeSelector={"lane": lane})
+    return (civo.wait_request("PUT", f"/pools/{lane}$").arrived - began) * 1000
+
+
+def measure(world, civo, pid, longest_pause_s):
+    figure("CPU to the first plan", f"{cpu_seconds(pid):.2f} s")
+    time.sleep(10)
+    figure("CPU in a quiet minute", f"{cpu_during(pid, 60):.3f} s")
+    figure("resident", f"{memory_mib(pid):.1f} MiB")
+    pauses = random.Random(1)
+    times = []
+    for lane in LANES:
+        time.sleep(pauses.uniform(0.2, longest_pause_s))
+        times.append(order_ms(world, civo, lane))
+    figure("pod created to order received, median", f"{statistics.median(times):.0f} ms")
+    show_peak(pid)
+    for lane in LANES:
+        world.kube.delete("pods", lane)
+
+
+def measure_burstd(world, nodes):
+    civo, port = world.civo, free_port()
+    add_pools(civo, nodes)
+    civo.add_pool("sold-out", refusal="out_of_capacity", labels={"either": "yes"})
+    civo.add_pool("other", delivers=False, labels={"either": "yes"})
+    groups = population.BASE_GROUP + "".join(f"[group {lane}]\nmax = 5\n" for lane in LANES)
+    groups += "[group sold-out]\nmax = 1\npriority = 1\n[group other]\nmax = 1\n"
+    world.burstd.program = [RELEASE]
+    measure(world, civo, world.start(groups, address=f"127.0.0.1:{port}").process.pid, 1)
+    world.submit("either", "3", nodeSelector={"either": "yes"})
+    refused, served = (civo.wait_request("PUT", f"/pools/{name}") for name in ("sold-out", "other"))
+    delay_ms = (served.arrived - refused.arrived) * 1000
+    figure("stock-out to the next group's order", f"{delay_ms:.0f} ms")
+    show_stall(port)
+    world.burstd.stop()
+    world.kube.delete("pods", "either")
+
+
+def has_run_once(process, port):
+    process.require_running()
+    with contextlib.suppress(OSError):
+        return metric(port, 'cluster_autoscaler_function_duration_seconds_count{function="main"}')
+
+
+def measure_peer(world, nodes, program):
+    civo, port = world.provider(PeerCivo(world.plane.ca)), free_port()
+    add_pools(civo, nodes)
+    flags = [
+        "--cloud-provider=civo",
+        f"--kubeconfig={world.plane.kubeconfig('admin')}",
+        f"--address=127.0.0.1:{port}",
+        "--nodes=0:10000:base",
+        *(f"--nodes=0:5:{lane}" for lane in LANES),
+    ]
+    env = {
+        "CIVO_API_URL": civo.url,
+        "CIVO_API_KEY": civo.key,
+        "CIVO_CLUSTER_ID": civo.cluster_id,
+        "CIVO_REGION": civo.region,
+        "SSL_CERT_FILE": civo.ca_file,
+    }
+    figure("binary", f"{Path(program).stat().st_size // 1024} KiB")
+    peer = Process([program, *flags], world.folder / "peer.log", env)
+    world.stack.callback(peer.stop)
+    wait_for(lambda: time.sleep(1) or has_run_once(peer, port), "its first loop", timeout=600)
+    measure(world, civo, peer.pid, SCAN_INTERVAL_S)
+
+
+def run(folder, nodes):
+    size = f"{nodes} nodes and {nodes * population.PODS_PER_NODE} pods"
+    with (
+        ControlPlane(folder / "plane", controllers=False) as plane,
+        contextlib.closing(World(plane, folder)) as world,
+    ):
+        world.kubelets.close()
+        population.fill(world.kube, nodes)
+        heading(f"burstd on a real API server, {size}")
+        measure_burstd(world, nodes)
+        if program := os.environ.get("AUTOSCALER"):
+            heading(f"cluster-autoscaler on the same, {size}")
+            measure_peer(world, nodes, program)
