@@ -6,7 +6,7 @@ PROVIDERS ?= $(ALL_PROVIDERS)
 VENDOR_CACHE ?= build/vendor/cache
 HOSTCC ?= cc
 CCACHE := $(shell command -v ccache)
-CFLAGS ?= -Os
+CFLAGS ?= -O2
 
 ifneq ($(filter-out $(ALL_PROVIDERS),$(PROVIDERS)),)
 $(error no provider named $(filter-out $(ALL_PROVIDERS),$(PROVIDERS)); there are: $(ALL_PROVIDERS))

@@ -126,21 +126,18 @@ bool census_includes(const struct trial *trial, const struct census *census, con
 {
 	const struct pod *owner = census->owner;
 
-	switch (census->kind) {
-	case CENSUS_FRIENDS:
-		VEC_EACH(term, &owner->rules->affinity) {
-			if (!term_selects(trial, term, owner, pod))
-				return false;
-		}
-		return true;
-	case CENSUS_FOES:
-		return term_selects(trial, census->term, owner, pod);
-	case CENSUS_HOLDERS:
-		return pod->rules == owner->rules && pod->namespace == owner->namespace;
-	default:
+	if (census->spread)
 		return spread_selects(census->spread, owner, pod) &&
 		       !spread_is_blind(census->spread, owner);
+	if (census->kind == CENSUS_FOES)
+		return term_selects(trial, census->term, owner, pod);
+	if (census->kind == CENSUS_HOLDERS)
+		return pod->rules == owner->rules && pod->namespace == owner->namespace;
+	VEC_EACH(term, &owner->rules->affinity) {
+		if (!term_selects(trial, term, owner, pod))
+			return false;
 	}
+	return true;
 }
 
 static bool spread_counts_node(const struct census *census, const struct slot *slot)
@@ -165,17 +162,27 @@ static bool spread_counts_node(const struct census *census, const struct slot *s
 
 void census_count_node(struct census *census, const struct slot *slot, int change)
 {
-	struct domain *domain = census->spread ? domain_of(census, slot) : NULL;
+	struct domain *domain =
+		slot->index < census->counts_slot.count ? domain_of(census, slot) : NULL;
 
 	if (!domain)
 		return;
-	while (census->counts_slot.count <= slot->index)
-		(void)VEC_ADD(&census->counts_slot);
 	if (change > 0)
 		census->counts_slot.items[slot->index] = spread_counts_node(census, slot);
 	if (census->counts_slot.items[slot->index]) {
 		domain->nodes += change;
 		census->least_is_stale = true;
+	}
+}
+
+void census_catch_up(struct trial *trial, struct census *census)
+{
+	while (census->spread && census->counts_slot.count < trial->slots.count) {
+		const struct slot *slot = trial->slots.items[census->counts_slot.count];
+
+		(void)VEC_ADD(&census->counts_slot);
+		census_count_node(census, slot, 1);
+		trial->work += 4;
 	}
 }
 
@@ -281,13 +288,13 @@ static void take_census(struct trial *trial, struct census *census)
 	const struct label_index *index = telling ? index_for(trial, telling->key) : NULL;
 	size_t indexed_slots = index ? index->slot_count : 0;
 
+	census_catch_up(trial, census);
 	VEC_EACH(slot, &trial->slots) {
 		struct tenant tenant = { .next_real = (*slot)->index < indexed_slots ?
 							      NULL :
 							      (*slot)->pods };
 
-		trial->work += census->spread ? 4 : 1;
-		census_count_node(census, *slot, 1);
+		trial->work++;
 		while (tenant_step(*slot, &tenant))
 			count_if_included(trial, census, *slot, tenant.pod);
 	}
@@ -330,6 +337,8 @@ struct census *census_for(struct trial *trial, struct census wanted)
 							       wanted.term->topology_key);
 	take_census(trial, census);
 	*VEC_ADD(&trial->crowd->censuses) = census;
+	if (census->spread)
+		*VEC_ADD(&trial->crowd->spreads) = census;
 	return census;
 }
 
@@ -339,6 +348,8 @@ void censuses_forget_slot(struct crowd *crowd, const struct slot *slot)
 		if (slot->index < (*topology)->of_slot.count)
 			(*topology)->of_slot.items[slot->index] = NOT_LOOKED_UP;
 	}
+	VEC_EACH(census, &crowd->spreads)
+		(*census)->counts_slot.count = MIN((*census)->counts_slot.count, slot->index);
 	VEC_EACH(index, &crowd->indexes)
 		(*index)->slot_count = MIN((*index)->slot_count, slot->index);
 }
@@ -359,6 +370,7 @@ void censuses_free(struct crowd *crowd)
 	VEC_EACH(index, &crowd->indexes)
 		VEC_FREE(&(*index)->entries);
 	VEC_FREE(&crowd->censuses);
+	VEC_FREE(&crowd->spreads);
 	VEC_FREE(&crowd->topologies);
 	VEC_FREE(&crowd->indexes);
 }

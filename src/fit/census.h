@@ -27,13 +27,14 @@ struct census {
 	struct topology *topology;
 	VEC(struct domain) domains;
 	int total;
-	VEC(bool) counts_slot; /* for spread, by index */
+	VEC(bool) counts_slot; /* for spread, by index; later slots are counted when it is asked */
 	int least;
 	bool least_is_stale;
 };
 
 struct crowd {
 	VEC(struct census *) censuses;
+	VEC(struct census *) spreads; /* among them */
 	VEC(struct topology *) topologies;
 	VEC(struct label_index *) indexes;
 	VEC(const struct pod *) holders; /* one for each anti-affinity in each namespace */
@@ -52,6 +53,8 @@ struct census *census_for(struct trial *trial, struct census wanted);
 void census_count_pod(struct census *census, const struct slot *slot, const struct pod *pod,
 		      int change);
 void census_count_node(struct census *census, const struct slot *slot, int change);
+/* A spread must be brought up to the trial's last slot before pods are counted or looked for. */
+void census_catch_up(struct trial *trial, struct census *census);
 /* -1 if the node lacks the topology's label. */
 int census_pods_near(struct census *census, const struct slot *slot);
 /* The fewest pods in any domain; 0 while there are fewer domains than the constraint wants. */

@@ -110,19 +110,30 @@ void crowd_count_pod(struct trial *trial, const struct slot *slot, const struct 
 		if (census_includes(trial, census, pod))
 			*VEC_ADD_IN(&trial->arena, &profile->counted_in) = census;
 	}
-	VEC_EACH(census, &profile->counted_in)
+	VEC_EACH(census, &profile->counted_in) {
+		census_catch_up(trial, *census);
 		census_count_pod(*census, slot, pod, change);
+	}
+}
+
+static void count_node(const struct crowd *crowd, const struct slot *slot, int change)
+{
+	VEC_EACH(census, &crowd->spreads)
+		census_count_node(*census, slot, change);
 }
 
 void crowd_count_slot(struct trial *trial, const struct slot *slot, int change)
 {
 	if (!trial->crowd)
 		return;
-	trial->work += trial->crowd->censuses.count;
-	VEC_EACH(census, &trial->crowd->censuses)
-		census_count_node(*census, slot, change);
+	trial->work += trial->crowd->spreads.count / 2;
+	/* Counting a pod may make a census catch up, so a node comes first and leaves last. */
+	if (change > 0)
+		count_node(trial->crowd, slot, change);
 	TENANTS_EACH(tenant, slot)
 		crowd_count_pod(trial, slot, tenant.pod, change);
+	if (change < 0)
+		count_node(trial->crowd, slot, change);
 }
 
 void crowd_forget_slot(struct trial *trial, const struct slot *slot)
@@ -218,6 +229,7 @@ bool crowd_admits(struct trial *trial, const struct pod *pod, const struct slot 
 	if (!profile)
 		return true;
 	VEC_EACH(census, &profile->own) {
+		census_catch_up(trial, *census);
 		if (!own_rule_holds(trial, profile, *census, slot, why))
 			return false;
 	}

@@ -59,6 +59,18 @@ void candidates_gather(struct planner *p, struct candidates *candidates)
 	}
 }
 
+/* A candidate is named after its proxy. */
+static bool has_lost(struct planner *p, const struct site *source, const struct site *target,
+const struct pod *candidate)
+{
+	size_t length = (size_t)(str_after_last(candidate->name, '-') - candidate->name);
+	const struct pod *proxy =
+		snapshot_pod(source->cluster->snapshot, candidate->namespace,
+			     arena_strndup(&p->arena, candidate->name, length ? length - 1 : 0));
+
+	return proxy && proxy->flags & POD_PROXY && proxy->node && !str_eq(proxy->node->name, target->cluster->virtual_node);
+}
+
 const char *burst_read_candidate(struct planner *p, const struct candidates *candidates,
 				 const struct site *site, const struct pod *pod)
 {
@@ -74,8 +86,9 @@ const char *burst_read_candidate(struct planner *p, const struct candidates *can
 		return say(p,
 			   "it is Admiralty's candidate, and cluster %s cannot be asked about it",
 			   source->cluster->name);
-	/* Its proxy has just been placed elsewhere, or it comes from a cluster that we do not
-	 * watch. */
+	if (source && has_lost(p, source, site, pod))
+		return "it is Admiralty's candidate for a pod that was placed elsewhere";
+	/* Its proxy has just gone, or it comes from a cluster that we do not watch. */
 	if ((source || is_source(p, site)) &&
 	    time_until(p, created_ms + site->cluster->burst_timeout_ms))
 		return "it is Admiralty's candidate, and no proxy pod waits for it";

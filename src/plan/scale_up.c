@@ -3,6 +3,7 @@
 
 /* Creation times are whole seconds, by another clock. */
 #define CREATION_SLACK_MS SECOND_MS
+#define SAMPLED_PODS 500
 
 struct offer_list {
 	struct offer **items;
@@ -154,13 +155,30 @@ static int highest_priority_first(const void *a, const void *b)
 	return order ? order : COMPARE(first, second);
 }
 
+/* Groups are compared on a likeness of a large demand: every kind of pod, in proportion. */
+static void take_sample(const struct demands *demands, struct demands *sample)
+{
+	size_t stride = demands->count / SAMPLED_PODS + 1;
+	const struct demand *kin = NULL;
+	size_t place = 0;
+
+	VEC_EACH(demand, demands) {
+		place = (*demand)->kin == kin ? place + 1 : 0;
+		kin = (*demand)->kin;
+		if (place % stride == 0)
+			*VEC_ADD(sample) = *demand;
+	}
+}
+
 static struct offer *choose(struct planner *p, const struct offer_list *offers,
 			    const struct demands *demands)
 {
 	bool priority_leads = p->policy->expanders.chain[0] == EXPANDER_PRIORITY;
 	struct option best = { 0 };
+	struct demands sample = { 0 };
 	int64_t best_failed_ms = 0;
 
+	take_sample(demands, &sample);
 	VEC_EACH(offer, offers) {
 		struct option option;
 		int64_t oldest_ms;
@@ -171,7 +189,7 @@ static struct offer *choose(struct planner *p, const struct offer_list *offers,
 		    ((priority_leads && (*offer)->group->priority < best.offer->group->priority) ||
 		     out_of_budget(p)))
 			break;
-		option = estimate(p, *offer, demands, &oldest_ms);
+		option = estimate(p, *offer, &sample, &oldest_ms);
 		failed_ms = failed_them_ms(p, (*offer)->group, oldest_ms);
 		if (option.pods &&
 		    (!best.offer || failed_ms < best_failed_ms ||
@@ -180,6 +198,7 @@ static struct offer *choose(struct planner *p, const struct offer_list *offers,
 			best_failed_ms = failed_ms;
 		}
 	}
+	VEC_FREE(&sample);
 	return best.offer;
 }
 

@@ -37,8 +37,8 @@ def start(stage, *flags):
 
 
 def served(stage):
-    pods = stage.burstd.status()["pods"]
-    return sum(pods.get(outcome, 0) for outcome in ("fits", "upcoming", "ordered"))
+    outcomes = ("fits", "upcoming", "ordered")
+    return sum(metric(stage.port, f'burstd_waiting_pods{{outcome="{each}"') for each in outcomes)
 
 
 def run(folder, nodes):
@@ -49,7 +49,7 @@ def run(folder, nodes):
         # A dry run has no work budget, so each of its plans is whole.
         with Stage(folder / f"dry-{with_rules}", nodes, pods) as stage:
             start(stage, "--dry-run")
-            assert served(stage) == PENDING, stage.burstd.status()["pods"]
+            assert served(stage) == PENDING, stage.burstd.log
             spent_s = metric(stage.port, "burstd_planning_seconds_total")
             plans = metric(stage.port, "burstd_plans_total")
             figure("one whole plan", f"{spent_s / plans * 1000:.0f} ms")

@@ -13,7 +13,7 @@ from lab.admiralty import PREFIX, Admiralty
 from lab.kube import ApiError
 from lab.kubelet import Kubelets
 from lab.objects import GPU
-from lab.plane import ControlPlane
+from lab.plane import CONTROLLERS, ControlPlane
 from lab.wait import holds, wait_for
 from lab.world import QUICK_REMOVAL, World
 
@@ -35,8 +35,10 @@ class Scene:
             return shutil.which(program, path=release) or tools.find(program)
 
         self.version = version
-        self.source = stack.enter_context(ControlPlane(folder / "onprem", find=find))
-        target = stack.enter_context(ControlPlane(folder / "cloud", find=find))
+        # A candidate that lost goes only because its owner does.
+        options = {"find": find, "controllers": CONTROLLERS + ",garbagecollector"}
+        self.source = stack.enter_context(ControlPlane(folder / "onprem", **options))
+        target = stack.enter_context(ControlPlane(folder / "cloud", **options))
         self.home = self.source.kube
         self.world = World(target, folder)
         stack.callback(self.world.close)
@@ -57,7 +59,7 @@ class Scene:
     def _pod(self, name, *markers):
         annotations = {PREFIX + marker: "" for marker in ("elect", *markers)}
         return objects.pod(
-            name, requests={GPU: 1}, annotations=annotations, nodeSelector={"kind": "gpu"}
+            name, requests={GPU: 1}, owner=None, annotations=annotations, nodeSelector={"kind": "gpu"}
         )
 
     def _webhook_works(self):

@@ -23,7 +23,7 @@ WIPED_ONCE = "nodes persistentvolumes storageclasses csinodes csidrivers cluster
 class ControlPlane:
     """`kube` is an administrator's client. burstd's token has only the RBAC that we ship."""
 
-    def __init__(self, folder, server_flags=(), controllers=True, scheduler=True, find=tools.find):
+    def __init__(self, folder, server_flags=(), controllers=CONTROLLERS, scheduler=True, find=tools.find):
         self.folder = Path(folder)
         self.server_flags, self.find = list(server_flags), find
         self.ca = CA(self.folder / "pki")
@@ -82,7 +82,7 @@ class ControlPlane:
         if controllers:
             # The played kubelets say when they are not Ready, and send no heartbeats.
             graces = ["--node-monitor-grace-period=24h", "--node-monitor-period=1s"]
-            self._run("kube-controller-manager", *common, *graces, f"--controllers={CONTROLLERS}")
+            self._run("kube-controller-manager", *common, *graces, f"--controllers={controllers}")
 
     def start_server(self):
         self._run(
