@@ -1,5 +1,5 @@
-# `make` builds build/burstd. Each file in mk/ holds the rules for one job; docs/building.md lists
-# the targets and variables.
+# `make` builds build/burstd. Each file in mk/ holds the rules for one job; docs/installing.md and
+# docs/testing.md list the targets and variables.
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := all

@@ -1,5 +1,6 @@
 #include "kube/objects.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +10,10 @@
 
 #define MAX_FILE_BYTES (1024 * MIB)
 #define MAX_REPLICAS 150000
+
+static const char *const workloads[] = {
+	"Deployment", "ReplicaSet", "StatefulSet", "ReplicationController", "Job", "CronJob", NULL,
+};
 
 struct reader {
 	struct snapshot *snapshot;
@@ -82,11 +87,30 @@ static int read_workload(struct reader *r, const struct json *object, const char
 	return imagine_pods(r, object, json_get(spec, "template"), wanted);
 }
 
+/* Other kinds are passed over in silence, so a misspelt one must not look like them. */
+static int check_kind(const char *kind, struct err *err)
+{
+	const char *meant = NULL;
+
+	if (!kind)
+		return err_set(err, ERR_INVALID, "expected Kubernetes objects, each with a kind");
+	for (const char *const *workload = workloads; *workload; workload++)
+		meant = str_eq_nocase(kind, *workload) ? *workload : meant;
+	for (enum kind known = 0; known < KIND_COUNT; known++)
+		meant = str_eq_nocase(kind, kinds[known].kind) ? kinds[known].kind : meant;
+	if (meant && !str_eq(kind, meant))
+		return err_set(err, ERR_INVALID, "unknown kind %s; did you mean %s?", kind, meant);
+	for (const char *c = kind; *c; c++) {
+		if (!isalnum((unsigned char)*c) || !isupper((unsigned char)*kind))
+			return err_set(err, ERR_INVALID, "\"%.40s\" cannot be a kind", kind);
+	}
+	return 0;
+}
+
 static int read_object(struct reader *r, const struct json *object, const char *kind)
 {
-	if (!kind)
-		return err_set(r->err, ERR_INVALID,
-			       "expected Kubernetes objects, each with a kind");
+	if (check_kind(kind, r->err) < 0)
+		return -1;
 	if (str_ends(kind, "List")) {
 		char *item_kind = xstrndup(kind, strlen(kind) - strlen("List"));
 		int result = 0;
@@ -99,8 +123,7 @@ static int read_object(struct reader *r, const struct json *object, const char *
 		free(item_kind);
 		return result;
 	}
-	if (str_among(kind, NAMES("Deployment", "ReplicaSet", "StatefulSet",
-				  "ReplicationController", "Job", "CronJob")))
+	if (str_among(kind, workloads))
 		return read_workload(r, object, kind);
 	if (str_eq(kind, "Pod") && !json_get(object, "status.phase") &&
 	    !json_get(object, "status.conditions") && !json_get(object, "spec.nodeName"))

@@ -23,7 +23,7 @@ struct watch {
 	struct err trouble; /* why the snapshot may be behind */
 	int64_t current_ms; /* when it was last known to be current */
 	int64_t current_until_ms;
-	int64_t heard_ms; /* when an event last came, or a list that ended began */
+	int64_t heard_ms;		  /* when an event last came, or a list that ended began */
 	int64_t list_began_ms, proven_ms; /* the second is the first, of the last list that ended */
 
 	char *version, *page;

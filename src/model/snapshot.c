@@ -210,8 +210,10 @@ void snapshot_note_unreadable(struct snapshot *s, enum kind kind, const char *na
 	}
 	if (node)
 		node->listed = true;
-	if (s->unreadable.count >= MAX_UNREADABLE)
-	namespace = name = NULL;
+	if (s->unreadable.count >= MAX_UNREADABLE) {
+		name = NULL;
+		namespace = NULL;
+	}
 	forget_unreadable(s, kind, namespace, name);
 	*VEC_ADD(&s->unreadable) =
 		(struct unreadable){ kind, xstrdup(namespace), xstrdup(name), true };

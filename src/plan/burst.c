@@ -19,10 +19,16 @@ static const struct site *source_of(const struct planner *p, const struct site *
 	return source == NO_CLUSTER ? NULL : &p->sites[source];
 }
 
+static bool bursts_from(const struct planner *p, const struct site *target,
+			const struct site *source)
+{
+	return target->cluster->burst_from == (size_t)(source - p->sites);
+}
+
 static bool is_source(const struct planner *p, const struct site *site)
 {
 	SITES_EACH(target, p) {
-		if (source_of(p, target) == site)
+		if (bursts_from(p, target, site))
 			return true;
 	}
 	return false;
@@ -61,14 +67,15 @@ void candidates_gather(struct planner *p, struct candidates *candidates)
 
 /* A candidate is named after its proxy. */
 static bool has_lost(struct planner *p, const struct site *source, const struct site *target,
-const struct pod *candidate)
+		     const struct pod *candidate)
 {
 	size_t length = (size_t)(str_after_last(candidate->name, '-') - candidate->name);
 	const struct pod *proxy =
 		snapshot_pod(source->cluster->snapshot, candidate->namespace,
 			     arena_strndup(&p->arena, candidate->name, length ? length - 1 : 0));
 
-	return proxy && proxy->flags & POD_PROXY && proxy->node && !str_eq(proxy->node->name, target->cluster->virtual_node);
+	return proxy && proxy->flags & POD_PROXY && proxy->node &&
+	       !str_eq(proxy->node->name, target->cluster->virtual_node);
 }
 
 const char *burst_read_candidate(struct planner *p, const struct candidates *candidates,
@@ -287,10 +294,10 @@ const char *burst_read_proxy(struct planner *p, const struct candidates *candida
 	}
 	read_target(p, demand, demand->home, candidacy->in[demand->home - p->sites]);
 	SITES_EACH(site, p) {
-		if (source_of(p, site) == demand->home)
-			excuse =
-				str_or(read_target(p, demand, site, candidacy->in[site - p->sites]),
-				       excuse);
+		const struct pod *candidate = candidacy->in[site - p->sites];
+
+		if (bursts_from(p, site, demand->home))
+			excuse = str_or(read_target(p, demand, site, candidate), excuse);
 	}
 	if (!demand->variants.count && !verdict_of(p, demand)->link_is_broken)
 		return str_or(excuse, "no target can take it");

@@ -105,7 +105,8 @@ static void note_delays(struct planner *p, struct demand *demand, struct pod_ver
 	    time_until(p, fits_since_ms + p->policy->scheduler_patience_ms))
 		return;
 	/* A dead watch also shows a pod that fits and never moves. */
-	verdict->wants_proof = demand->home->cluster->pods_heard_ms < fits_since_ms + p->policy->scheduler_patience_ms;
+	verdict->wants_proof = demand->home->cluster->pods_heard_ms <
+			       fits_since_ms + p->policy->scheduler_patience_ms;
 	demand->variants.items[0].avoids_existing = !verdict->wants_proof;
 }
 

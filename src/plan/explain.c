@@ -66,7 +66,7 @@ static void describe_seat(struct planner *p, const struct demand *demand,
 				    say(p, " in cluster %s", seat->site->cluster->name);
 
 	verdict->group = seat->offer ? seat->offer->group : NULL;
-	if (seat->kind == SEAT_EXISTING) {
+	if (seat->kind == SEAT_EXISTING || !seat->offer) {
 		verdict->outcome = POD_FITS;
 		verdict->fits_existing = true;
 		verdict->text = say(p, "it fits on node %s%s", seat->slot->name, where);

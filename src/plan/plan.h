@@ -62,7 +62,7 @@ struct pod_verdict {
 	const struct group *group;  /* that serves it, or NULL */
 	const char *const *reasons; /* by group, for a blocked or explained pod; or NULL */
 	bool fits_existing;	    /* by our own reckoning, whatever the scheduler says */
-	bool wants_proof; /* that it still waits, before the scheduler is believed */
+	bool wants_proof;	    /* that it still waits, before the scheduler is believed */
 	bool link_is_broken;	    /* Admiralty does not pass the target's capacity on */
 };
 

@@ -68,9 +68,9 @@ static struct seat *buy_for(struct planner *p, struct offer_list *offers,
 
 /* First fit, largest first, on new machines only. A machine is added only for a pod that fits it.
  */
-static void fill(struct planner *p, struct offer_list *offers, const struct demands *demands)
+static void fill(struct planner *p, struct site *site, struct offer_list *offers,
+		 const struct demands *demands)
 {
-	struct site *site = offers->items[0]->site;
 	size_t first = site->seats.count;
 	const struct demand *kin = NULL;
 	struct cursor cursor = { 0 };
@@ -120,7 +120,7 @@ static struct option estimate(struct planner *p, struct offer *offer, const stru
 	struct option option = { .offer = offer };
 	double served = 0;
 
-	fill(p, &alone, demands);
+	fill(p, offer->site, &alone, demands);
 	option.nodes = (int)(p->purchases.count - mark.purchases);
 	option.pods = (int)(p->settled.count - mark.settled);
 	*oldest_ms = INT64_MAX;
@@ -213,7 +213,7 @@ static void commit(struct planner *p, struct offer *chosen, const struct offer_l
 		     (*offer)->group->failed_ms <= chosen->group->failed_ms))
 			*VEC_ADD(&sharing) = *offer;
 	}
-	fill(p, &sharing, demands);
+	fill(p, chosen->site, &sharing, demands);
 	VEC_FREE(&sharing);
 }
 

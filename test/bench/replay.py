@@ -83,7 +83,9 @@ class Replay(Server):
         first = int(query.get("continue", 0))
         end = min(first + int(query["limit"]), count)
         metadata = {"resourceVersion": "1", "continue": str(end) if end < count else ""}
-        body = f'{{"metadata":{compact(metadata)},"items":[{",".join(map(item, range(first, end)))}]}}'
+        body = (
+            f'{{"metadata":{compact(metadata)},"items":[{",".join(map(item, range(first, end)))}]}}'
+        )
         self.listed_bytes += len(body)
         return Reply(200, body)
 

@@ -10,7 +10,9 @@ EVENTS_PER_S = 100
 
 
 def run(folder, nodes):
-    heading(f"burstd on a replaying server, {nodes} nodes and {nodes * population.PODS_PER_NODE} pods")
+    heading(
+        f"burstd on a replaying server, {nodes} nodes and {nodes * population.PODS_PER_NODE} pods"
+    )
     with Stage(folder, nodes) as stage:
         cluster, pid = stage.cluster, stage.start()
         listed_s = cpu_seconds(pid)

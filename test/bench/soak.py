@@ -79,6 +79,8 @@ def run(folder, minutes):
                 one_round(world, rounds)
                 rounds += 1
             descriptors = len(os.listdir(f"/proc/{pid}/fd"))
-            figure(f"after {rounds} rounds", f"{memory_mib(pid):.1f} MiB, {descriptors} descriptors")
+            figure(
+                f"after {rounds} rounds", f"{memory_mib(pid):.1f} MiB, {descriptors} descriptors"
+            )
         figure("CPU", f"{cpu_seconds(pid) / (time.monotonic() - began) * 1000:.0f}m")
         assert len(world.civo.created) == len(world.civo.deleted) == rounds

@@ -59,7 +59,11 @@ class Scene:
     def _pod(self, name, *markers):
         annotations = {PREFIX + marker: "" for marker in ("elect", *markers)}
         return objects.pod(
-            name, requests={GPU: 1}, owner=None, annotations=annotations, nodeSelector={"kind": "gpu"}
+            name,
+            requests={GPU: 1},
+            owner=None,
+            annotations=annotations,
+            nodeSelector={"kind": "gpu"},
         )
 
     def _webhook_works(self):

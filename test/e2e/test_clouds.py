@@ -216,10 +216,7 @@ def test_aws_discovery_and_mixed_types(world, aws):
     )
     output = world.configure_alone(aws.section(world.burstd.folder) + discovery).command("check")
     assert f"group {name}: 0 of at most 9 machines; a new one offers 7910m cpu" in output
-    assert (
-        "1 nvidia.com/gpu, 2 example.com/fpga" in output
-        and output.count(" group asg-") == 1
-    )
+    assert "1 nvidia.com/gpu, 2 example.com/fpga" in output and output.count(" group asg-") == 1
 
 
 def test_aws_protects_working_nodes_before_taking_an_order_back(world, aws):

@@ -72,8 +72,10 @@ void fuzz_config(const char *bytes, size_t length, struct arena *arena UNUSED)
 /* As kubectl's output, as a cluster-autoscaler manifest, and as a kubeconfig. */
 void fuzz_objects(const char *bytes, size_t length, struct arena *arena UNUSED)
 {
-	struct arguments arguments = { "fixed.conf", { (const char *[]){ "input" }, 1 },
-				       .operand = "input", .json = length % 2 };
+	struct arguments arguments = { "fixed.conf",
+				       { (const char *[]){ "input" }, 1 },
+				       .operand = "input",
+				       .json = length % 2 };
 	struct kube_access access = { 0 };
 	struct err err;
 

@@ -109,7 +109,10 @@ class Admiralty:
         for plane in planes.values():
             for path in (self.release / "templates/crds").iterdir():
                 plane.kube.create(self._template(path))
-        trust = {"certificate-authority": None, "certificate-authority-data": encoded(self.target.ca.cert_pem)}
+        trust = {
+            "certificate-authority": None,
+            "certificate-authority-data": encoded(self.target.ca.cert_pem),
+        }
         kubeconfig = self.target.kubeconfig("admin", self.target.folder / "inline", trust)
         secret = {
             "kind": "Secret",

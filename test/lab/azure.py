@@ -51,6 +51,7 @@ class Azure(StandIn):
         self.availability_sets, self.deallocated = set(), set()
         self.refusal = self.late_failure = None
         self.tokens, self.operations = set(), []
+        self.sku_padding = []
         self._numbers = itertools.count(1)
         super().__init__(ca)
         self.secrets += [self.secret]
@@ -201,7 +202,8 @@ class Azure(StandIn):
                 "name": name,
                 "capabilities": [
                     {"name": n, "value": v} for n, v in zip(names, facts, strict=True) if v
-                ],
+                ]
+                + self.sku_padding,
             }
             for name, facts in sizes.items()
         ]

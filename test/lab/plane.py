@@ -23,7 +23,9 @@ WIPED_ONCE = "nodes persistentvolumes storageclasses csinodes csidrivers cluster
 class ControlPlane:
     """`kube` is an administrator's client. burstd's token has only the RBAC that we ship."""
 
-    def __init__(self, folder, server_flags=(), controllers=CONTROLLERS, scheduler=True, find=tools.find):
+    def __init__(
+        self, folder, server_flags=(), controllers=CONTROLLERS, scheduler=True, find=tools.find
+    ):
         self.folder = Path(folder)
         self.server_flags, self.find = list(server_flags), find
         self.ca = CA(self.folder / "pki")

@@ -5,8 +5,8 @@ from datetime import datetime, timezone
 
 import pytest
 
-from lab import objects
-from lab.burstd import Burstd
+from lab import ROOT, objects
+from lab.burstd import Burstd, run
 from lab.objects import AUTOSCALER, GPU, ZONE, deployment, node, pod
 
 NOW = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -356,3 +356,12 @@ def test_work_moves_back_only_when_asked_and_after_the_hold_off(plan):
         plan(groups + "move-back = on", *items, move_back_delay="0s")["orders"][0]["cause"]
         == "moving work back"
     )
+
+
+@pytest.mark.parametrize(
+    "kind, error", [("deployment", "did you mean Deployment?"), ("Job.", "cannot be a kind")]
+)
+def test_misspelt_kind_is_not_passed_over(tmp_path, kind, error):
+    (tmp_path / "objects").write_text(f"kind: {kind}")
+    arguments = ("-c", ROOT / "conf/example.conf", "-f", tmp_path / "objects")
+    assert error in run("plan", *arguments, status=2).stderr

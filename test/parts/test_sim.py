@@ -11,7 +11,10 @@ SIM = [ROOT / "build/san/sim"]
 ONCE_FAILED = [1015, 1923, 2251, 6180]
 
 
-@pytest.mark.parametrize("first, count, hours", [(1, 12, 2), (45, 6, 2), *((seed, 1, 1) for seed in ONCE_FAILED), (100, 1, 22)])
+@pytest.mark.parametrize(
+    "first, count, hours",
+    [(1, 12, 2), (45, 6, 2), *((seed, 1, 1) for seed in ONCE_FAILED), (100, 1, 22)],
+)
 def test_rules_hold(first, count, hours):
     summary = run(first, count, hours, program=SIM).stdout
     assert re.match(r"0 of \d+ seeds failed; [1-9]\d* purchases, [1-9]\d* removals", summary)

@@ -15,14 +15,12 @@
 #define LATEST_REQUEST_MS (20 * SECOND_MS)
 
 struct connection {
-	bool open, hung_up;
-	int port;
 	struct buf reply;
 	int64_t reply_ms;
-
-	bool watches, is_silent;
 	const char *watched; /* "/pods", "/nodes", or NULL for a kind that has no objects */
 	int64_t version, watch_ends_ms;
+	int port;
+	bool open, hung_up, watches, is_silent;
 };
 
 static struct connection connections[MAX_SOCKETS];

@@ -126,21 +126,24 @@ static void schedule(struct sim_pod *pod)
 	}
 }
 
+static bool is_on_dead_host(const struct sim_pod *pod)
+{
+	return pod->host != NOWHERE && !world->hosts[pod->host].on &&
+	       !world->hosts[pod->host].ready;
+}
+
 static void step_app(int app)
 {
 	int live = 0;
 
 	for (struct sim_pod *pod = world->pods; pod < world->pods + MAX_PODS; pod++) {
-		const struct host *host = pod->host == NOWHERE ? NULL : &world->hosts[pod->host];
-
 		if (!pod->exists || pod->app != app)
 			continue;
-		if (pod->gone_ms ?
-			    world->now_ms >= pod->gone_ms :
-			    (host && !host->on && !host->ready) || ++live > world->wanted[app]) {
+		if (pod->gone_ms ? world->now_ms >= pod->gone_ms :
+				   is_on_dead_host(pod) || ++live > world->wanted[app]) {
 			pod->exists = false;
 			pod_changed(pod, "DELETED");
-		} else if (!host) {
+		} else if (pod->host == NOWHERE) {
 			schedule(pod);
 		}
 	}

@@ -55,8 +55,9 @@ TEST(outside_text_stays_text)
 	buf_printable(&out, "a\n\033[2J\xc2\x9b\xff\xc3\xa9");
 	buf_json_string(&out, "\"\\\x7f\xff");
 	buf_url_escape(&out, "../?a=b");
-	CHECK_STR(out.data,
-		  "a\\x0a\\x1b[2J\\xc2\\x9b\\xff\xc3\xa9\"\\\"\\\\\\u007f\xef\xbf\xbd\"..%2F%3Fa%3Db");
+	CHECK_STR(
+		out.data,
+		"a\\x0a\\x1b[2J\\xc2\\x9b\\xff\xc3\xa9\"\\\"\\\\\\u007f\xef\xbf\xbd\"..%2F%3Fa%3Db");
 	buf_free(&out);
 }
 

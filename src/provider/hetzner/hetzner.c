@@ -11,7 +11,7 @@
 #include "sys/file.h"
 
 #define CLUSTER_LABEL "burstd.io/cluster"
-#define PAGE_SIZE 50
+#define SERVERS_IN_A_PAGE 50
 #define MAX_USER_DATA_BYTES (32 * KIB)
 #define FIRST_POLL_MS 500
 #define SLOWEST_POLL_MS (10 * SECOND_MS)
@@ -232,9 +232,9 @@ static void use_page(struct op *op, const struct rest_reply *reply)
 
 static void read_page(struct op *op, int page)
 {
-	const char *url =
-		url_format(&op->arena, "/servers?label_selector=%s%s&sort=id&per_page=%d&page=%d",
-			   CLUSTER_LABEL "=", hetzner_of(op)->cluster_name, PAGE_SIZE, page);
+	const char *url = url_format(
+		&op->arena, "/servers?label_selector=%s%s&sort=id&per_page=%d&page=%d",
+		CLUSTER_LABEL "=", hetzner_of(op)->cluster_name, SERVERS_IN_A_PAGE, page);
 
 	rest_send(op, &(struct rest_request){ .url = url, .shared = true, .then = use_page });
 }
