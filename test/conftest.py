@@ -53,7 +53,9 @@ def need():
     return find
 
 
-def pytest_terminal_summary(terminalreporter):
+def pytest_terminal_summary(terminalreporter, config):
+    if hasattr(config, "workerinput"):
+        return
     counts = {
         kind: len(terminalreporter.stats.get(kind, [])) for kind in ("passed", "failed", "error")
     }

@@ -8,7 +8,7 @@
 #include "net/url.h"
 #include "sys/log.h"
 
-#define PAGE_SIZE 500
+#define OBJECTS_IN_A_PAGE 500
 #define PAGE_TIMEOUT_MS (5 * MINUTE_MS)
 #define PAGE_SILENCE_MS MINUTE_MS
 /* etcd stores up to 1.5 MiB, and JSON is longer than what it stores. */
@@ -232,10 +232,10 @@ static const char *prepare_page(struct watch *watch, struct arena *arena,
 	request->timeout_ms = PAGE_TIMEOUT_MS;
 	request->silence_ms = watch->list_only ? LONGEST_GRACE_MS * 2 : PAGE_SILENCE_MS;
 	if (watch->page)
-		return url_format(arena, "limit=%d&continue=%s", PAGE_SIZE, watch->page);
+		return url_format(arena, "limit=%d&continue=%s", OBJECTS_IN_A_PAGE, watch->page);
 	snapshot_begin_list(watch->snapshot, watch->kind);
 	watch->list_began_ms = now_ms();
-	return url_format(arena, "limit=%d", PAGE_SIZE);
+	return url_format(arena, "limit=%d", OBJECTS_IN_A_PAGE);
 }
 
 static const char *prepare_watch(struct watch *watch, struct arena *arena,

@@ -143,6 +143,25 @@ static bool can_wake(struct planner *p, const struct sleeper *sleeper, struct bu
 	return true;
 }
 
+static void explain_none_left(struct offer *offer, const struct pod *pod, struct buf *why)
+{
+	struct trial *trial = &offer->site->trial;
+	size_t before = trial_mark(trial);
+	bool would_fit = true;
+
+	if (pod && offer->sleepers.count) {
+		const struct mould *largest =
+			offer->sleepers.items[offer->sleepers.count - 1].mould;
+
+		would_fit = fit_pod(trial, pod, trial_add_mould(trial, largest, NULL, NULL), why) ==
+			    FIT_YES;
+		trial_undo(trial, before);
+	}
+	if (would_fit)
+		fit_refuse(why, "%s",
+			   str_or(offer->obstacle, "none of its machines is left to wake"));
+}
+
 struct seat *purchase(struct planner *p, struct offer *offer, const struct pod *pod,
 		      struct buf *why)
 {
@@ -168,9 +187,8 @@ struct seat *purchase(struct planner *p, struct offer *offer, const struct pod *
 		if (can_wake(p, sleeper, why) && (seat = try_mould(p, offer, sleeper, pod, why)))
 			return seat;
 	}
-	if (!any_asleep)
-		fit_refuse(why, "%s",
-			   str_or(offer->obstacle, "none of its machines is left to wake"));
+	if (why && !any_asleep)
+		explain_none_left(offer, pod, why);
 	return NULL;
 }
 

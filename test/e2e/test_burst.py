@@ -1,12 +1,14 @@
 """Admiralty's overflow between two real control planes. The tests play Admiralty's part."""
 
 import contextlib
+import json
+from pathlib import Path
 
 import pytest
 import yaml
 
 from lab import objects
-from lab.kube import ApiError
+from lab.kube import ApiError, path_of, plural
 from lab.kubelet import Kubelets
 from lab.objects import GPU
 from lab.plane import ControlPlane
@@ -94,6 +96,54 @@ class Pair:
 def pair(world, source_plane):
     source_plane.wipe()
     return Pair(world, source_plane)
+
+
+def replay(pair, recording, stage):
+    """Makes the clusters hold what the real Admiralty made, as test_admiralty.py recorded it."""
+    text = (Path(__file__).parent / "admiralty" / f"{recording}.json").read_text()
+    sides = json.loads(text.replace("admiralty-cloud", "admiralty-lab"))[stage]
+    uids = {}
+    pair.source.delete("nodes")
+    for side, kube in (("onprem", pair.source), ("cloud", pair.world.kube)):
+        kube.delete("pods")
+        for item in sides[side]:
+            metadata, resource = item["metadata"], plural(item["kind"])
+            if kube.get(resource, metadata["name"]):
+                continue
+            recorded_uid = metadata.pop("uid")
+            del metadata["resourceVersion"]
+            if parent := metadata.get("labels", {}).get(PREFIX + "parent-uid"):
+                metadata["labels"][PREFIX + "parent-uid"] = uids[parent]
+            uids[recorded_uid] = kube.create(item)["metadata"]["uid"]
+            kube.patch(resource, f"{metadata['name']}/status", {"status": item["status"]})
+            if resource == "nodes":
+                kube.patch(
+                    resource, metadata["name"], {"spec": {"taints": item["spec"].get("taints")}}
+                )
+
+
+@pytest.mark.parametrize("recording", ["0.16", "0.17", "0.17-no-reservation"])
+def test_objects_of_the_real_admiralty_get_one_node(world, pair, recording):
+    replay(pair, recording, "waiting")
+    pair.start()
+    world.wait_verdict("third", "fits on node gpu-1 in cluster lab")
+    world.burstd.stop()
+    replay(pair, recording, "running")
+    world.burstd.start()
+    holds(lambda: world.civo.created == ["gpu-1"] and not world.civo.deleted, seconds=4)
+    pair.source.delete("pods")
+    world.kube.delete("pods")
+    world.wait_nodes("system")
+
+
+def test_candidate_that_lost_buys_nothing(world, pair):
+    uid = pair.proxy()
+    pair.candidate(world.kube, uid)
+    binding = {"metadata": {"name": "third"}, "target": {"name": "admiralty-elsewhere"}}
+    pair.source.request("POST", path_of("pods", "third/binding"), binding)
+    pair.start()
+    world.wait_verdict("third-abcde", "placed elsewhere")
+    world.orders_stay([])
 
 
 def test_proxy_alone_gets_one_node_which_is_held_and_then_returned(world, pair):

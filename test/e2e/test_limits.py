@@ -22,7 +22,8 @@ def test_object_past_the_limit_keeps_only_its_own_node(world):
     world.kube.create(bulky_pod("largest", "pool-1", "a" * 1_450_000))
     # The API server writes each of these as six bytes.
     world.kube.create(bulky_pod("too-large", "pool-2", "<" * 800_000))
-    world.configure("[group pool]\nmax = 3", **QUICK_REMOVAL).start(state="degraded")
+    world.configure("[group pool]\nmax = 4", scheduler_patience="2s", **QUICK_REMOVAL)
+    world.burstd.start(state="degraded")
     world.burstd.wait_log("cannot read Pod default/too-large: an object is larger than 4096 KiB")
     wait_for(lambda: world.civo.deleted)
     holds(lambda: world.civo.deleted == ["pool-3"], seconds=3)

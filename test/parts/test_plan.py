@@ -365,3 +365,8 @@ def test_misspelt_kind_is_not_passed_over(tmp_path, kind, error):
     (tmp_path / "objects").write_text(f"kind: {kind}")
     arguments = ("-c", ROOT / "conf/example.conf", "-f", tmp_path / "objects")
     assert error in run("plan", *arguments, status=2).stderr
+
+
+def test_example_names_what_the_rack_lacks_even_when_all_of_it_is_woken():
+    files = ("-c", ROOT / "conf/example.conf", "-f", ROOT / "conf/example-workload.yaml")
+    assert "metal:     needs 4 nvidia.com/gpu, a node has 2" in run("plan", *files).stdout
