@@ -34,8 +34,39 @@ void *vec_free(void *items, size_t *count, size_t *room)
 	return NULL;
 }
 
+struct sorting {
+	size_t size;
+	int (*compare)(const void *, const void *);
+	char *scratch;
+};
+
+static void merge(const struct sorting *s, char *first, char *middle, const char *end)
+{
+	const char *left = memcpy(s->scratch, first, (size_t)(middle - first));
+	const char *left_end = left + (middle - first);
+	const char *right = middle;
+
+	for (char *out = first; left < left_end; out += s->size) {
+		const char **least = right < end && s->compare(right, left) < 0 ? &right : &left;
+
+		memcpy(out, *least, s->size);
+		*least += s->size;
+	}
+}
+
+/* musl's qsort saves memory at the price of several times the comparisons. */
 void vec_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
 {
-	if (count > 1)
-		qsort(items, count, size, compare);
+	struct sorting s = { size, compare };
+	char *all = items;
+
+	if (count < 2)
+		return;
+	s.scratch = xreallocarray(NULL, count, size);
+	for (size_t run = 1; run < count; run *= 2) {
+		for (size_t at = 0; at + run < count; at += 2 * run)
+			merge(&s, all + at * size, all + (at + run) * size,
+			      all + MIN(at + 2 * run, count) * size);
+	}
+	free(s.scratch);
 }

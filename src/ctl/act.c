@@ -59,6 +59,7 @@ static void order_one(struct fleet *fleet, struct machine *machine, const struct
 	}
 	machine->errand->sent = is_in_pool_already;
 	machine->born_ms = now_ms();
+	machine->order_number = fleet->ctl->counters.scaled_up;
 	machine->ours = true;
 	machine->for_burst = order->for_burst;
 	xstrset(&machine->set, order->set);

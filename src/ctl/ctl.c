@@ -9,10 +9,13 @@
 /* How long the first plan waits for a slow group or cluster, which might have been the choice. */
 #define FIRST_PLAN_PATIENCE_MS (5 * SECOND_MS)
 /* In fit's units, of which some 50 million pass in a second. */
-#define WORK_BUDGET 3000000
+#define WORK_BUDGET 30000000
 #define SAVE_DELAY_MS (2 * SECOND_MS)
 #define CALM_TICK_MS SECOND_MS
 #define BUSY_TICK_MS 50
+/* After a long tick, the watches and the providers have the loop to themselves for a while. */
+#define LONG_TICK_MS 100
+#define LONGEST_REST_MS (2 * SECOND_MS)
 #define LONGEST_BATCH_WINDOWS 10
 
 static void tick(void *user);
@@ -20,7 +23,8 @@ static void tick(void *user);
 void ctl_tick_in(struct ctl *ctl, int64_t delay_ms)
 {
 	if (!ctl->is_stopping)
-		timer_hasten(&ctl->tick_timer, delay_ms, tick, ctl);
+		timer_hasten(&ctl->tick_timer, MAX(delay_ms, ctl->rests_until_ms - now_ms()), tick,
+			     ctl);
 }
 
 bool ctl_is_time(struct ctl *ctl, int64_t moment_ms)
@@ -280,6 +284,11 @@ static void tick(void *user)
 	VEC_EACH(fleet, &ctl->fleets)
 		fleet_ask(*fleet);
 	ctl->tick_cost_ms = now_ms() - started_ms;
+	if (ctl->tick_cost_ms > LONG_TICK_MS) {
+		ctl->rests_until_ms = now_ms() + MIN(2 * ctl->tick_cost_ms, LONGEST_REST_MS);
+		if (timer_running(&ctl->tick_timer) && ctl->tick_timer.due_ms < ctl->rests_until_ms)
+			timer_start(&ctl->tick_timer, ctl->rests_until_ms - now_ms(), tick, ctl);
+	}
 }
 
 static void open_groups(struct ctl *ctl, struct config *config)

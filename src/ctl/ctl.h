@@ -142,7 +142,7 @@ struct ctl {
 	void *user;
 
 	struct timer tick_timer, batch_timer, save_timer;
-	int64_t started_ms, batch_began_ms, tick_cost_ms;
+	int64_t started_ms, batch_began_ms, tick_cost_ms, rests_until_ms;
 	int64_t clock_offset_ms; /* Unix time less now_ms(); it moves only when the clock is set */
 	bool has_planned, is_stopping;
 	bool awaits_nodes; /* something is coming or being drained */

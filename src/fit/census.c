@@ -25,7 +25,7 @@ struct indexed {
 	uint32_t next; /* in its bucket, counted from 1 */
 };
 
-/* The real pods, by their value for one label. */
+/* The real pods, by their value for one label; or with no key, by their anti-affinity. */
 struct label_index {
 	const char *key;
 	size_t slot_count; /* slots added since then are not in it */
@@ -233,12 +233,19 @@ static uint32_t bucket_of(const char *value)
 	return (uint32_t)(str_hash(value, strlen(value)) % INDEX_BUCKETS);
 }
 
+static const char *indexed_value(const struct pod *pod, const char *key)
+{
+	if (key)
+		return labels_get(pod->labels, key);
+	return pod->rules->anti_affinity.count ? pod->rules->source : NULL;
+}
+
 static struct label_index *index_for(struct trial *trial, const char *key)
 {
 	struct label_index *index;
 
 	VEC_EACH(known, &trial->crowd->indexes) {
-		if (str_eq((*known)->key, key))
+		if ((*known)->key == key || str_eq((*known)->key, key))
 			return *known;
 	}
 	index = ARENA_NEW(&trial->arena, struct label_index);
@@ -246,7 +253,7 @@ static struct label_index *index_for(struct trial *trial, const char *key)
 	index->slot_count = trial->slots.count;
 	VEC_EACH(slot, &trial->slots) {
 		for (const struct pod *pod = (*slot)->pods; pod; pod = pod->next) {
-			const char *value = labels_get(pod->labels, key);
+			const char *value = indexed_value(pod, key);
 			uint32_t *first = value ? &index->first[bucket_of(value)] : NULL;
 
 			trial->work += 2;
@@ -261,15 +268,19 @@ static struct label_index *index_for(struct trial *trial, const char *key)
 	return index;
 }
 
-/* A requirement of one value, which every pod of the census meets; or NULL. */
-static const struct requirement *telling_requirement(const struct census *census)
+/* A value under which an index has every pod of the census; or NULL. */
+static const char *telling_value(const struct census *census, const char **key)
 {
 	const struct selector *selector =
 		census->spread ? &census->spread->pods : &census->term->pods;
 
+	if (census->kind == CENSUS_HOLDERS)
+		return indexed_value(census->owner, NULL);
 	VEC_EACH(requirement, &selector->all) {
-		if (requirement->relation == RELATION_IN && requirement->values.count == 1)
-			return census->kind == CENSUS_HOLDERS ? NULL : requirement;
+		if (requirement->relation == RELATION_IN && requirement->values.count == 1) {
+			*key = requirement->key;
+			return requirement->values.items[0];
+		}
 	}
 	return NULL;
 }
@@ -284,8 +295,9 @@ static void count_if_included(struct trial *trial, struct census *census, const 
 
 static void take_census(struct trial *trial, struct census *census)
 {
-	const struct requirement *telling = telling_requirement(census);
-	const struct label_index *index = telling ? index_for(trial, telling->key) : NULL;
+	const char *key = NULL;
+	const char *value = telling_value(census, &key);
+	const struct label_index *index = value ? index_for(trial, key) : NULL;
 	size_t indexed_slots = index ? index->slot_count : 0;
 
 	census_catch_up(trial, census);
@@ -298,7 +310,7 @@ static void take_census(struct trial *trial, struct census *census)
 		while (tenant_step(*slot, &tenant))
 			count_if_included(trial, census, *slot, tenant.pod);
 	}
-	for (uint32_t at = index ? index->first[bucket_of(telling->values.items[0])] : 0; at;) {
+	for (uint32_t at = index ? index->first[bucket_of(value)] : 0; at;) {
 		const struct indexed *entry = &index->entries.items[at - 1];
 
 		if (entry->slot < indexed_slots)

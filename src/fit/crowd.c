@@ -187,6 +187,12 @@ static struct profile *current_profile(struct trial *trial, const struct pod *po
 	return profile;
 }
 
+void fit_expect(struct trial *trial, const struct pod *pod)
+{
+	note_holder(crowd_of(trial), pod);
+	current_profile(trial, pod);
+}
+
 /* The first pod of a set that wants to stay together may go anywhere. */
 static bool is_first_of_its_kind(const struct trial *trial, const struct profile *profile)
 {

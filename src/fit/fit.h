@@ -72,6 +72,8 @@ void mould_free(struct mould *mould);
 /* Unless the answer is yes, and if `why` is not NULL, appends the reason to it. */
 enum fit fit_pod(struct trial *trial, const struct pod *pod, const struct slot *slot,
 		 struct buf *why);
+/* Changes no verdict. Counting a pod's neighbours is cheapest before many have been placed. */
+void fit_expect(struct trial *trial, const struct pod *pod);
 /* Only what never changes: the node's labels and taints. */
 bool fit_node_rules(const struct rules *rules, const struct slot *slot, struct buf *why);
 /* Whether placing other pods can open a node to this one. */

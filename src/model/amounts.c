@@ -38,7 +38,8 @@ bool resource_is_device(const char *name)
 
 bool resource_is_gpu(const char *name)
 {
-	return str_ends(name, "/gpu") || str_after(name, "gpu.intel.com/");
+	return resource_is_device(name) &&
+	       (str_ends(name, "/gpu") || str_after(name, "gpu.intel.com/"));
 }
 
 void tally_set(struct tally *tally, const char *name, int64_t value)

@@ -49,8 +49,9 @@ struct machine {
 	char *futility;	   /* why it did not help the pod that it was ordered for */
 
 	enum machine_state state;
-	int64_t since_ms; /* in this state */
-	int64_t born_ms;  /* ordered or woken; for one that we found, created */
+	int64_t since_ms;     /* in this state */
+	int64_t born_ms;      /* ordered or woken; for one that we found, created */
+	int64_t order_number; /* tells apart orders of the same millisecond */
 	int64_t usable_ms;
 	int64_t unneeded_ms, unready_ms; /* since when */
 	int64_t left_alone_until_ms;	 /* after it failed to wake, or to leave */

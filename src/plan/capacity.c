@@ -143,25 +143,53 @@ static void add_sleeper(struct planner *p, struct offer *offer, struct machine *
 	}
 }
 
-static void add_machine(struct planner *p, struct offer *offer, struct machine *machine)
+static int first_ordered_first(const void *a, const void *b)
 {
-	struct site *site = offer->site;
+	const struct machine *first = *(struct machine *const *)a;
+	const struct machine *second = *(struct machine *const *)b;
+	int order = COMPARE(first->born_ms, second->born_ms);
 
-	offer->head->held += machine_is_billed(machine);
-	offer->dead_places += machine_is_dead_place(machine);
-	if (machine_is_coming(machine)) {
+	return order ? order : COMPARE(first->order_number, second->order_number);
+}
+
+/*
+ * In the order of buying, so that first fit gives each pod the node that was bought for it. In any
+ * other, a pod that could go anywhere may take the only node that suits another.
+ */
+static void add_upcoming(struct planner *p)
+{
+	VEC(struct machine *) coming = { 0 };
+
+	OFFERS_EACH(offer, p) {
+		VEC_EACH(machine, &offer->group->machines) {
+			if (machine_is_coming(*machine))
+				*VEC_ADD(&coming) = *machine;
+		}
+	}
+	VEC_SORT(&coming, first_ordered_first);
+	VEC_EACH(each, &coming) {
+		struct machine *machine = *each;
+		struct offer *offer = offer_of(p, machine);
 		const struct mould *mould = mould_of(p, offer, machine);
 		const char *name =
 			offer->group->style == GROUP_INVENTORY ? machine->name : machine->node_name;
+		struct slot *slot =
+			trial_add_mould(&offer->site->trial, mould, name, machine->node);
 
-		seat_add(p, site, trial_add_mould(&site->trial, mould, name, machine->node),
-			 (struct seat){ SEAT_UPCOMING, offer, machine });
+		seat_add(p, offer->site, slot, (struct seat){ SEAT_UPCOMING, offer, machine });
 		totals_add(p->totals, mould->is.allocatable, 1);
-	} else if (machine_is_billed(machine) && !machine->node) {
-		totals_add(p->totals, mould_of(p, offer, machine)->is.allocatable, 1);
-	} else if (machine->state == MACHINE_ASLEEP && offer->group->style == GROUP_INVENTORY) {
-		add_sleeper(p, offer, machine);
 	}
+	VEC_FREE(&coming);
+}
+
+static void add_machine(struct planner *p, struct offer *offer, struct machine *machine)
+{
+	offer->head->held += machine_is_billed(machine);
+	offer->dead_places += machine_is_dead_place(machine);
+	if (machine_is_billed(machine) && !machine_is_coming(machine) && !machine->node)
+		totals_add(p->totals, mould_of(p, offer, machine)->is.allocatable, 1);
+	else if (machine->state == MACHINE_ASLEEP && offer->group->style == GROUP_INVENTORY)
+		add_sleeper(p, offer, machine);
 }
 
 static double bulk(const struct sleeper *sleeper)
@@ -201,6 +229,7 @@ void capacity_gather(struct planner *p)
 		open_offer(p, &p->offers[i], in->groups[i]);
 	SITES_EACH(site, p)
 		add_nodes(p, site);
+	add_upcoming(p);
 	OFFERS_EACH(offer, p) {
 		VEC_EACH(machine, &offer->group->machines)
 			add_machine(p, offer, *machine);

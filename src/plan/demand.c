@@ -156,6 +156,12 @@ struct demands demand_gather(struct planner *p)
 	}
 	map_free(&candidates.by_parent);
 	demands_sort(p, &demands);
+	VEC_EACH(demand, &demands) {
+		const struct variant *variant = (*demand)->variants.items;
+
+		if ((*demand)->kin == *demand && variant)
+			fit_expect(&variant->site->trial, variant->pod);
+	}
 	return demands;
 }
 

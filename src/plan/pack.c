@@ -56,9 +56,11 @@ static bool seat_demand(struct planner *p, struct demand *demand, enum seat_kind
 	return false;
 }
 
-static bool is_worth_another_try(const struct demand *demand)
+bool is_worth_another_try(const struct demand *demand)
 {
-	return demand->variants.count && fit_depends_on_others(demand->variants.items[0].pod);
+	const struct demand *kin = demand->kin ? demand->kin : demand;
+
+	return kin->variants.count && fit_depends_on_others(kin->variants.items[0].pod);
 }
 
 void pack_demands(struct planner *p, const struct demands *demands, enum seat_kind last)

@@ -29,13 +29,25 @@ int64_t time_until(struct planner *p, int64_t moment_ms)
 	return moment_ms - p->in->now_ms;
 }
 
-bool out_of_budget(struct planner *p)
+static uint64_t work_done(const struct planner *p)
 {
 	uint64_t work = 0;
 
 	SITES_EACH(site, p)
 		work += site->trial.work;
-	return work > p->in->work_budget;
+	return work;
+}
+
+/* Seating the pods is redone by every plan, so it must not use up the budget for what follows. */
+static void grant_work(struct planner *p, uint64_t amount)
+{
+	p->work_before = work_done(p);
+	p->work_granted = amount;
+}
+
+bool out_of_budget(struct planner *p)
+{
+	return work_done(p) - p->work_before > p->work_granted;
 }
 
 struct node_verdict *judge(struct planner *p, struct seat *seat, enum node_outcome outcome,
@@ -78,6 +90,7 @@ static void serve_pods(struct planner *p)
 	pack_demands(p, &singles, SEAT_BOUGHT);
 	removals_yield(p, &singles);
 	p->cause = CAUSE_PENDING_PODS;
+	grant_work(p, p->in->work_budget);
 	if (!p->rescued)
 		scale_up_serve(p, &singles, INT64_MIN);
 	explain_demands(p, &all);
@@ -92,9 +105,12 @@ void plan_make(struct plan *plan, const struct plan_input *input)
 	*plan = (struct plan){ 0 };
 	p->explanations_left = EXPLANATIONS_IN_ONE_PLAN;
 	capacity_gather(p);
+	grant_work(p, input->work_budget);
 	removals_resume(p, &budgets);
 	serve_pods(p);
 	scale_up_floors(p);
+	/* A hurried purchase costs money, while a removal can wait for a later plan. */
+	grant_work(p, input->work_budget / 10);
 	move_back_plan(p, &budgets);
 	scale_down_plan(p, &budgets);
 	purchases_to_orders(p);

@@ -55,6 +55,7 @@ struct offer {
 	int leaving; /* of `size`, found to be unneeded */
 	int dead_places;
 	int bought;
+	int times_chosen; /* for the pods being served */
 };
 
 /* One place that a waiting pod could go: its own cluster, or with Admiralty any of several. */
@@ -102,6 +103,7 @@ struct planner {
 	int64_t totals[TOTAL_COUNT];
 	int64_t leaving[TOTAL_COUNT]; /* of `totals` */
 	const char *cause, *set;      /* of what is bought next */
+	uint64_t work_before, work_granted;
 	bool rescued;
 	bool cut_short; /* by the work budget */
 	bool knows_newcomers;
@@ -181,6 +183,9 @@ struct seat *pack_find(struct site *site, const struct pod *pod, size_t first,
 /* Seats what it can, on kinds of seat up to `last`, and repeats while that opens the way to more.
  */
 void pack_demands(struct planner *p, const struct demands *demands, enum seat_kind last);
+
+/* Whether seating other pods can make a place for this one. */
+bool is_worth_another_try(const struct demand *demand);
 
 /* expander.c */
 struct option {

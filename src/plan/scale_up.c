@@ -10,6 +10,15 @@ struct offer_list {
 	size_t count, room;
 };
 
+/* The groups that one round buys from. */
+struct suppliers {
+	struct site *site;
+	struct offer_list sharing; /* the chosen one, and those that it is balanced with */
+	/* Groups that keep being chosen are taking turns at pods that spread. They now do so within
+	 * a round, or a large demand would need a round for each pod. */
+	struct offer_list regulars;
+};
+
 struct seat *futile_seat(struct planner *p, const struct offer *offer, const struct demand *demand)
 {
 	const struct variant *variant = demand_variant(demand, offer->site);
@@ -52,10 +61,9 @@ static int smallest_first(const void *a, const void *b)
 	return order ? order : COMPARE(first, second);
 }
 
-static struct seat *buy_for(struct planner *p, struct offer_list *offers,
+static struct seat *buy_for(struct planner *p, const struct offer_list *offers,
 			    const struct demand *demand, const struct pod *pod)
 {
-	VEC_SORT(offers, smallest_first);
 	VEC_EACH(offer, offers) {
 		struct seat *seat =
 			futile_seat(p, *offer, demand) ? NULL : purchase(p, *offer, pod, NULL);
@@ -66,11 +74,22 @@ static struct seat *buy_for(struct planner *p, struct offer_list *offers,
 	return NULL;
 }
 
-/* First fit, largest first, on new machines only. A machine is added only for a pod that fits it.
- */
-static void fill(struct planner *p, struct site *site, struct offer_list *offers,
-		 const struct demands *demands)
+static struct seat *supply(struct planner *p, struct suppliers *from, const struct demand *demand,
+			   const struct pod *pod)
 {
+	struct seat *seat;
+
+	VEC_SORT(&from->sharing, smallest_first);
+	seat = buy_for(p, &from->sharing, demand, pod);
+	if (!seat && fit_depends_on_others(pod))
+		seat = buy_for(p, &from->regulars, demand, pod);
+	return seat;
+}
+
+/* First fit, largest first, on new machines only. One is added only for a pod that fits it. */
+static void fill(struct planner *p, struct suppliers *from, const struct demands *demands)
+{
+	struct site *site = from->site;
 	size_t first = site->seats.count;
 	const struct demand *kin = NULL;
 	struct cursor cursor = { 0 };
@@ -90,7 +109,7 @@ static void fill(struct planner *p, struct site *site, struct offer_list *offers
 			continue;
 		seat = pack_find(site, variant->pod, first, &cursor, NULL, NULL);
 		if (!seat)
-			seat = buy_for(p, offers, demand, variant->pod);
+			seat = supply(p, from, demand, variant->pod);
 		if (seat)
 			settle(p, demand, seat, variant->pod);
 		cursor.exhausted = false;
@@ -115,12 +134,12 @@ static double unused_share(const struct planner *p, size_t first_purchase, int r
 static struct option estimate(struct planner *p, struct offer *offer, const struct demands *demands,
 			      int64_t *oldest_ms)
 {
-	struct offer_list alone = { &offer, 1, 1 };
+	struct suppliers alone = { offer->site, .sharing = { &offer, 1, 1 } };
 	struct mark mark = mark_now(p, offer->site);
 	struct option option = { .offer = offer };
 	double served = 0;
 
-	fill(p, offer->site, &alone, demands);
+	fill(p, &alone, demands);
 	option.nodes = (int)(p->purchases.count - mark.purchases);
 	option.pods = (int)(p->settled.count - mark.settled);
 	*oldest_ms = INT64_MAX;
@@ -205,16 +224,20 @@ static struct offer *choose(struct planner *p, const struct offer_list *offers,
 static void commit(struct planner *p, struct offer *chosen, const struct offer_list *offers,
 		   const struct demands *demands)
 {
-	struct offer_list sharing = { 0 };
+	struct suppliers from = { .site = chosen->site };
 
 	VEC_EACH(offer, offers) {
 		if (*offer == chosen ||
 		    (p->policy->balance_similar_groups && offers_are_similar(chosen, *offer) &&
 		     (*offer)->group->failed_ms <= chosen->group->failed_ms))
-			*VEC_ADD(&sharing) = *offer;
+			*VEC_ADD(&from.sharing) = *offer;
+		else if ((*offer)->times_chosen > 1 && (*offer)->site == chosen->site)
+			*VEC_ADD(&from.regulars) = *offer;
 	}
-	fill(p, chosen->site, &sharing, demands);
-	VEC_FREE(&sharing);
+	fill(p, &from, demands);
+	chosen->times_chosen++;
+	VEC_FREE(&from.sharing);
+	VEC_FREE(&from.regulars);
 }
 
 /* A new node in one zone can open the nodes of another to pods that spread. */
@@ -223,8 +246,7 @@ static void retry_dependants(struct planner *p, const struct demands *left)
 	struct demands dependants = { 0 };
 
 	VEC_EACH(demand, left) {
-		if (!(*demand)->seat && (*demand)->variants.count &&
-		    fit_depends_on_others((*demand)->variants.items[0].pod))
+		if (!(*demand)->seat && is_worth_another_try(*demand))
 			*VEC_ADD(&dependants) = *demand;
 	}
 	pack_demands(p, &dependants, SEAT_BOUGHT);
@@ -244,6 +266,7 @@ bool scale_up_serve(struct planner *p, const struct demands *demands, int64_t ab
 	if (left.count && !p->knows_newcomers)
 		find_newcomers(p);
 	OFFERS_EACH(offer, p) {
+		offer->times_chosen = 0;
 		if (!offer->obstacle && offer->group->priority > above_priority)
 			*VEC_ADD(&offers) = offer;
 	}

@@ -100,6 +100,18 @@ def test_capacity_on_its_way_is_not_bought_again(world):
     world.orders_stay([])
 
 
+def test_pods_keep_to_the_nodes_that_were_ordered_for_them(world):
+    world.civo.add_pool("special", delivers=False, labels={"kind": "special"})
+    world.civo.add_pool("general", delivers=False)
+    world.submit("anywhere", "3")
+    world.submit("choosy", "2", nodeSelector={"kind": "special"})
+    wait_for(lambda: all(pod["status"].get("conditions") for pod in world.kube.list("pods")))
+    world.start("[group special]\nmax = 5\n[group general]\nmax = 5\npriority = 1")
+    world.wait_verdict("choosy", "on its way")
+    wait_for(lambda: len(world.civo.orders()) >= 2)
+    holds(lambda: [pool.count for pool in world.civo.pools.values()] == [1, 1])
+
+
 def test_count_raised_by_someone_else_is_never_lowered(world):
     pool = world.civo.add_pool("pool", count=2)
     world.submit("old", "3", 2)
