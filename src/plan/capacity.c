@@ -93,6 +93,45 @@ static enum slot_state state_of(const struct node *node)
 	}
 }
 
+static int64_t share_used(const struct planner *p, const struct seat *seat, int resource)
+{
+	const struct group_policy *policy = &seat->offer->group->policy;
+	int64_t whole = amounts_get(seat->slot->is->allocatable, resource);
+	int64_t used = 0;
+
+	for (const struct pod *pod = seat->slot->pods; pod; pod = pod->next) {
+		int64_t amount = amounts_get(pod->requests, resource);
+
+		if ((pod->flags & POD_DAEMON && policy->ignore_daemon_utilisation) ||
+		    (pod->flags & POD_MIRROR && policy->ignore_mirror_utilisation))
+			whole -= MIN(amount, whole);
+		else if (!(pod->flags & POD_TERMINATING) &&
+			 pod->priority >= p->policy->expendable_priority_cutoff)
+			used = MIN(used + amount, INT64_MAX / 2000);
+	}
+	return whole ? MIN(used * 1000 / whole, 1000) : 0;
+}
+
+/* On a node with GPUs only they count, since they are what it costs. */
+static int utilisation(const struct planner *p, const struct seat *seat)
+{
+	const struct amounts *has = seat->slot->is->allocatable;
+	bool has_gpus = amounts_gpus(has) > 0;
+	int64_t most = 0;
+
+	for (int64_t i = 0; i < has->count; i++) {
+		int resource = (int)has->items[i].resource;
+
+		if (has_gpus ? resource_is_gpu(resource_name(resource)) :
+			       resource <= RESOURCE_MEMORY) {
+			int64_t share = share_used(p, seat, resource);
+
+			most = MAX(most, share);
+		}
+	}
+	return (int)most;
+}
+
 static int by_name(const void *a, const void *b)
 {
 	return strcmp((*(const struct node *const *)a)->name,
@@ -116,7 +155,10 @@ static void add_nodes(struct planner *p, struct site *site)
 
 		if (node->machine && node->machine->defective)
 			seat.released = str_or(node->machine->trouble, "it never became usable");
-		seat_add(p, site, trial_add_node(&site->trial, node, state), seat);
+		seat.slot = trial_add_node(&site->trial, node, state);
+		/* Now, while the node's pods are in the processor's cache. */
+		seat.used_permille = seat.offer ? utilisation(p, &seat) : 0;
+		seat_add(p, site, seat.slot, seat);
 		if (!node_is(node, NODE_VIRTUAL | NODE_SUSPENDED) &&
 		    (!node->machine || machine_is_billed(node->machine)))
 			totals_add(p->totals, node->is.allocatable, 1);

@@ -22,8 +22,9 @@ struct seat {
 	bool reserved;	      /* as a spare: no pod may be moved here */
 	const char *released; /* why it is to go without waiting, or NULL */
 	bool for_burst;
-	const char *note; /* why its work does not move back, or NULL */
-	size_t verdict;	  /* in the plan's nodes, from 1 */
+	int used_permille; /* by the pods that really run there */
+	const char *note;  /* why its work does not move back, or NULL */
+	size_t verdict;	   /* in the plan's nodes, from 1 */
 };
 
 struct site {

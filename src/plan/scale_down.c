@@ -9,48 +9,8 @@
 
 struct candidate {
 	struct seat *seat;
-	int permille;
 	bool idle;
 };
-
-static int64_t share_used(const struct planner *p, const struct seat *seat, int resource)
-{
-	const struct group_policy *policy = &seat->offer->group->policy;
-	int64_t whole = amounts_get(seat->slot->is->allocatable, resource);
-	int64_t used = 0;
-
-	for (const struct pod *pod = seat->slot->pods; pod; pod = pod->next) {
-		int64_t amount = amounts_get(pod->requests, resource);
-
-		if ((pod->flags & POD_DAEMON && policy->ignore_daemon_utilisation) ||
-		    (pod->flags & POD_MIRROR && policy->ignore_mirror_utilisation))
-			whole -= MIN(amount, whole);
-		else if (!(pod->flags & POD_TERMINATING) &&
-			 pod->priority >= p->policy->expendable_priority_cutoff)
-			used = MIN(used + amount, INT64_MAX / 2000);
-	}
-	return whole ? MIN(used * 1000 / whole, 1000) : 0;
-}
-
-/* On a node with GPUs only they count, since they are what it costs. */
-static int utilisation(const struct planner *p, const struct seat *seat)
-{
-	const struct amounts *has = seat->slot->is->allocatable;
-	bool has_gpus = amounts_gpus(has) > 0;
-	int64_t most = 0;
-
-	for (int64_t i = 0; i < has->count; i++) {
-		int resource = (int)has->items[i].resource;
-
-		if (has_gpus ? resource_is_gpu(resource_name(resource)) :
-			       resource <= RESOURCE_MEMORY) {
-			int64_t share = share_used(p, seat, resource);
-
-			most = MAX(most, share);
-		}
-	}
-	return (int)most;
-}
 
 /* Dearer groups go first; and those already found unneeded keep their place, so their time runs. */
 static int likeliest_first(const void *a, const void *b)
@@ -71,7 +31,7 @@ static int likeliest_first(const void *a, const void *b)
 	if (!order)
 		order = COMPARE(one->group->priority, other->group->priority);
 	if (!order)
-		order = COMPARE(first->permille, second->permille);
+		order = COMPARE(first->seat->used_permille, second->seat->used_permille);
 	return order ? order : strcmp(first->seat->slot->name, second->seat->slot->name);
 }
 
@@ -93,10 +53,10 @@ static const char *reason_to_keep(struct planner *p, const struct candidate *can
 	    group->style == GROUP_INVENTORY)
 		return "it is cordoned and not Ready, so someone may be working on it";
 	if (candidate->idle || seat->machine->unready_ms || seat->released ||
-	    candidate->permille < threshold || head->size - head->leaving > head->bounds.most)
+	    seat->used_permille < threshold || head->size - head->leaving > head->bounds.most)
 		return NULL;
 	return say(p, "%d%% of its %s is requested, and the threshold is %d%%",
-		   candidate->permille / 10, has_gpus ? "GPUs" : "CPU or memory", threshold / 10);
+		   seat->used_permille / 10, has_gpus ? "GPUs" : "CPU or memory", threshold / 10);
 }
 
 static void keep(struct planner *p, struct seat *seat, const char *text)
@@ -117,7 +77,7 @@ static void conclude(struct planner *p, const struct candidate *candidate, size_
 	else
 		removal_conclude(p, seat, REMOVAL_UNDERUSED, true,
 				 say(p, "%d%% of it is requested, and its %zu pod%s can move",
-				     candidate->permille / 10, movers,
+				     seat->used_permille / 10, movers,
 				     str_plural((int64_t)movers)));
 }
 
@@ -179,8 +139,7 @@ static void plan_site(struct planner *p, struct site *site, struct budgets *budg
 		if (doubt)
 			judge(p, seat, NODE_UNJUDGED, doubt);
 		else
-			*VEC_ADD(&candidates) = (struct candidate){ seat, utilisation(p, seat),
-								    seat_is_idle(p, seat) };
+			*VEC_ADD(&candidates) = (struct candidate){ seat, seat_is_idle(p, seat) };
 	}
 	VEC_SORT(&candidates, likeliest_first);
 	VEC_EACH(candidate, &candidates) {

@@ -48,7 +48,7 @@ def order_ms(world, civo, lane):
     """From just before the pod is created until the cloud has the request that serves it."""
     began = time.monotonic()
     world.submit(lane, "3", nodeSelector={"lane": lane})
-    return (civo.wait_request("PUT", f"/pools/{lane}$").arrived - began) * 1000
+    return (civo.wait_request("PUT", rf"/pools/{lane}\b").arrived - began) * 1000
 
 
 def measure(world, civo, pid, longest_pause_s):
