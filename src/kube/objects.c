@@ -70,21 +70,37 @@ static int imagine_pods(struct reader *r, const struct json *object, const struc
 	return 0;
 }
 
+/* Leaves *count as it is if the key is absent. */
+static int read_count(const struct json *spec, const char *key, int64_t *count, struct err *err)
+{
+	const struct json *value = json_get(spec, key);
+
+	if (!value || json_type(value) == JSON_NULL)
+		return 0;
+	*count = json_int(spec, key, -1);
+	if (*count < 0)
+		return err_set(err, ERR_INVALID, "%s must be a whole number, not \"%.40s\"", key,
+			       str_or(json_scalar(spec, key), "..."));
+	return 0;
+}
+
 static int read_workload(struct reader *r, const struct json *object, const char *kind)
 {
 	const struct json *spec =
 		json_get(object, str_eq(kind, "CronJob") ? "spec.jobTemplate.spec" : "spec");
-	int64_t wanted = json_int(spec, "replicas", 1);
+	int64_t wanted = 1, completions = INT64_MAX;
 
 	/* One that the server has seen is in a dump beside its pods, which speak for it. */
 	if (json_get(object, "metadata.uid") && json_first(json_get(object, "status"))) {
 		r->known++;
 		return 0;
 	}
-	if (str_ends(kind, "Job"))
-		wanted = MIN(json_int(spec, "parallelism", 1),
-			     json_int(spec, "completions", INT64_MAX));
-	return imagine_pods(r, object, json_get(spec, "template"), wanted);
+	if (read_count(spec, str_ends(kind, "Job") ? "parallelism" : "replicas", &wanted, r->err) <
+		    0 ||
+	    read_count(spec, "completions", &completions, r->err) < 0)
+		return err_wrap(r->err, "%s %s", kind,
+				str_or(json_scalar(object, "metadata.name"), ""));
+	return imagine_pods(r, object, json_get(spec, "template"), MIN(wanted, completions));
 }
 
 /* Other kinds are passed over in silence, so a misspelt one must not look like them. */

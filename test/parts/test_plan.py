@@ -359,10 +359,17 @@ def test_work_moves_back_only_when_asked_and_after_the_hold_off(plan):
 
 
 @pytest.mark.parametrize(
-    "kind, error", [("deployment", "did you mean Deployment?"), ("Job.", "cannot be a kind")]
+    "text, error",
+    [
+        ("kind: deployment", "did you mean Deployment?"),
+        ("kind: Job.", "cannot be a kind"),
+        ("kind: Deployment\nspec: {replicas: 2.0}", 'replicas must be a whole number, not "2.0"'),
+        ("kind: Job\nspec: {parallelism: many}", "parallelism must be a whole number"),
+        ("kind: Job\nspec: {completions: -1}", "completions must be a whole number"),
+    ],
 )
-def test_misspelt_kind_is_not_passed_over(tmp_path, kind, error):
-    (tmp_path / "objects").write_text(f"kind: {kind}")
+def test_slip_in_a_manifest_is_not_passed_over(tmp_path, text, error):
+    (tmp_path / "objects").write_text(text)
     arguments = ("-c", ROOT / "conf/example.conf", "-f", tmp_path / "objects")
     assert error in run("plan", *arguments, status=2).stderr
 
