@@ -38,7 +38,6 @@ def real_objects():
         ControlPlane(folder, controllers=False, scheduler=False) as plane,
     ):
         node = plane.kube.create(population.node("node-blank", "zone-blank"))
-        node["spec"].pop("taints", None)
         pods = []
         for owner in population.OWNERS:
             name = plane.kube.create(population.pod_of(owner, *BLANKS))["metadata"]["name"]

@@ -311,9 +311,8 @@ def compare_round(plane, seed, folder, tally):
 
 
 def test_verdicts_agree_with_the_scheduler(tmp_path):
-    flags = ["--disable-admission-plugins=TaintNodesByCondition"]
     tally = collections.Counter()
-    with ControlPlane(tmp_path / "plane", flags, controllers=False) as plane:
+    with ControlPlane(tmp_path / "plane", controllers=False) as plane:
         for name, labels in list(NAMESPACES.items())[1:]:
             plane.kube.create({"kind": "Namespace", "metadata": {"name": name, "labels": labels}})
         for seed in itertools.takewhile(lambda _: tally.total() < VERDICTS, itertools.count(1)):

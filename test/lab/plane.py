@@ -28,6 +28,9 @@ class ControlPlane:
     ):
         self.folder = Path(folder)
         self.server_flags, self.find = list(server_flags), find
+        if not controllers:
+            # Nothing would lift the taint that a new Node is given.
+            self.server_flags.append("--disable-admission-plugins=TaintNodesByCondition")
         self.ca = CA(self.folder / "pki")
         self.port, self.etcd_port = free_port(), free_port()
         self.url = f"https://127.0.0.1:{self.port}"
