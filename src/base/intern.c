@@ -61,13 +61,6 @@ const char *intern_string(const char *text)
 	return text ? intern(text, strlen(text)) : NULL;
 }
 
-const void *intern_hold(const void *interned)
-{
-	if (interned)
-		header_of(interned)->holders++;
-	return interned;
-}
-
 void intern_release(const void *interned)
 {
 	if (!interned || --header_of(interned)->holders > 0)

@@ -9,6 +9,5 @@
 /* The copy is aligned for int64_t and followed by a NUL. Each result needs one intern_release. */
 const void *intern(const void *bytes, size_t length);
 const char *intern_string(const char *text); /* NULL for NULL */
-/* Both accept NULL. */
-const void *intern_hold(const void *interned);
+/* Accepts NULL. */
 void intern_release(const void *interned);

@@ -147,7 +147,7 @@ bool str_to_int(const char *text, int64_t *value)
 	return true;
 }
 
-int hex_digit(char c)
+static int hex_digit(char c)
 {
 	if (!isxdigit((unsigned char)c))
 		return -1;

@@ -29,7 +29,6 @@ bool str_among(const char *text, const char *const *names); /* which end with NU
 
 /* The whole text must be a decimal integer that fits. */
 bool str_to_int(const char *text, int64_t *value);
-int hex_digit(char c); /* its value, or -1 */
 /* Exactly `digits` of them (8 at most) at the start of the text; otherwise -1. */
 int64_t hex_number(const char *text, int digits);
 uint64_t str_hash(const void *bytes, size_t length);

@@ -44,8 +44,6 @@ struct config *load_config(const char *path, enum config_use use);
  * Returns an exit status.
  */
 int plan_once(struct ctl *ctl, const struct arguments *arguments);
-/* The index of the cluster that --cluster names, the first by default; or -1, reported. */
-int chosen_cluster(const struct ctl *ctl, const struct arguments *arguments);
 void write_pod_verdict(struct json_writer *w, const struct ctl *ctl,
 		       const struct pod_verdict *verdict);
 void print_group_reasons(const struct ctl *ctl, const struct pod_verdict *verdict);

@@ -13,7 +13,8 @@ struct config *load_config(const char *path, enum config_use use)
 	return NULL;
 }
 
-int chosen_cluster(const struct ctl *ctl, const struct arguments *arguments)
+/* The index of the cluster that --cluster names, the first by default; or -1, reported. */
+static int chosen_cluster(const struct ctl *ctl, const struct arguments *arguments)
 {
 	for (size_t i = 0; i < ctl->clusters.count; i++) {
 		if (!arguments->cluster ||

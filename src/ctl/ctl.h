@@ -202,7 +202,6 @@ void fleet_free(struct fleet *fleet);
 struct op *fleet_op(struct fleet *fleet,
 		    void (*done)(void *user, struct op *op, const struct err *err), void *user);
 void fleet_ask(struct fleet *fleet); /* starts the lists that are due */
-void fleet_look_soon(struct fleet *fleet, int64_t delay_ms);
 void fleet_note_write(struct fleet *fleet);
 void fleet_distrust(struct fleet *fleet); /* nothing is sent until it has been listed again */
 bool fleet_has_answered(const struct fleet *fleet);

@@ -120,7 +120,7 @@ static int64_t retry_ms(const struct fleet *fleet, int failures, const struct op
 	return MAX(jitter_ms(delay_ms), op->retry_after_ms);
 }
 
-void fleet_look_soon(struct fleet *fleet, int64_t delay_ms)
+static void fleet_look_soon(struct fleet *fleet, int64_t delay_ms)
 {
 	if (!fleet->failed_lists)
 		fleet->look_at_ms = MIN(fleet->look_at_ms, now_ms() + delay_ms);

@@ -89,7 +89,7 @@ void kube_free(struct kube *kube)
 	free(kube);
 }
 
-int kube_check_files(struct kube *kube, struct err *err)
+static int kube_check_files(struct kube *kube, struct err *err)
 {
 	struct tls_config *tls = NULL;
 	struct kube_access access;

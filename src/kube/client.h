@@ -29,7 +29,6 @@ struct kube_request {
 /* Copies its arguments; see kube_access_load. Nothing is read until it is needed. */
 struct kube *kube_new(const char *kubeconfig, const char *context);
 void kube_free(struct kube *kube);
-int kube_check_files(struct kube *kube, struct err *err);
 
 void kube_send(struct kube *kube, const struct kube_request *request);
 /* Drops every request that has this `user`; `done` is not called. */

@@ -45,7 +45,7 @@ static bool entry_exempts(char *entry, const struct host_port *server)
 	return extra ? server->host[extra - 1] == '.' : !subdomains_only;
 }
 
-bool proxy_exempts(const char *no_proxy, const struct host_port *server)
+static bool proxy_exempts(const char *no_proxy, const struct host_port *server)
 {
 	struct arena arena = { 0 };
 	struct strings entries = str_split(&arena, no_proxy, ',');

@@ -6,7 +6,6 @@
 
 /* The proxy's URL for an HTTPS server, or NULL to go straight there. */
 const char *proxy_for(const struct host_port *server);
-bool proxy_exempts(const char *no_proxy, const struct host_port *server);
 /* Gives the proxy's own address, and the request that opens a tunnel to the server. */
 int proxy_prepare(const char *proxy_url, const struct host_port *server, struct host_port *proxy,
 		  struct buf *request, struct err *err);

@@ -142,9 +142,6 @@ bool seat_is_idle(const struct planner *p, const struct seat *seat); /* has no w
 /* purchase.c: limits, and buying in a way that can be undone. */
 void totals_add(int64_t totals[TOTAL_COUNT], const struct amounts *allocatable, int sign);
 const char *offer_obstacle(struct planner *p, const struct offer *offer);
-/* Why one more such machine may not be had now, appended to `why` if given. */
-bool purchase_allowed(const struct planner *p, const struct offer *offer, const struct mould *mould,
-		      struct buf *why);
 /* Buys a machine on which the pod (or NULL) fits. If there is none, appends to `why` if given. */
 struct seat *purchase(struct planner *p, struct offer *offer, const struct pod *pod,
 		      struct buf *why);

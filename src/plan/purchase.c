@@ -67,8 +67,9 @@ static bool within_totals(const struct planner *p, const struct offer *offer,
 	return true;
 }
 
-bool purchase_allowed(const struct planner *p, const struct offer *offer, const struct mould *mould,
-		      struct buf *why)
+/* Why one more such machine may not be had now, appended to `why` if given. */
+static bool purchase_allowed(const struct planner *p, const struct offer *offer,
+			     const struct mould *mould, struct buf *why)
 {
 	const struct offer *head = offer->head;
 	bool revives = offer->bought < offer->dead_places;
