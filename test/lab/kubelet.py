@@ -66,7 +66,7 @@ class Kubelets:
     def power_off(self, name):
         self.casualties += self.workload(name)
         self.up.discard(name)
-        with contextlib.suppress(ApiError):
+        with contextlib.suppress(*LOST):
             self.set_ready(name, False)
 
     def workload(self, name):
