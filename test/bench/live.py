@@ -31,7 +31,11 @@ SCAN_INTERVAL_S = 10
 
 
 class PeerCivo(Civo):
-    """Has the call that only cluster-autoscaler makes."""
+    """Allows what only cluster-autoscaler does."""
+
+    def names_region(self, request):
+        # Its writes have it in the body alone, where the route checks it.
+        return request.method == "PUT" or super().names_region(request)
 
     @route("GET", CLUSTER + "/pools")
     def get_pools(self, request, cluster):
@@ -62,6 +66,7 @@ def measure(world, civo, pid, longest_pause_s):
         time.sleep(pauses.uniform(0.2, longest_pause_s))
         times.append(order_ms(world, civo, lane))
     figure("pod created to order received, median", f"{statistics.median(times):.0f} ms")
+    figure("the same, least and most", f"{min(times):.0f} and {max(times):.0f} ms")
     show_peak(pid)
     for lane in LANES:
         world.kube.delete("pods", lane)

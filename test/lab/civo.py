@@ -114,13 +114,16 @@ class Civo(StandIn):
         self.deleted.append(instance["hostname"])
         self.cluster.power_off(instance["hostname"])
 
+    def names_region(self, request):
+        return request.query.get("region") == self.region
+
     def authorize(self, request):
         if request.headers["Authorization"] != f"bearer {self.key}":
             given = request.headers["Authorization"]
             raise Refusal(
                 401, {"code": "authentication_invalid_key", "reason": f"not valid: {given}"}
             )
-        require(request.query.get("region") == self.region, "the region is missing from the query")
+        require(self.names_region(request), "the region is missing from the query")
         if "/clusters/" in request.path and self.cluster_id not in request.path:
             refuse(404, "database_kubernetes_cluster_not_found")
 
