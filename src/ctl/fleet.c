@@ -152,9 +152,19 @@ static bool is_awaited(const struct machine *machine)
 	       machine->errand->missed;
 }
 
+/* The routine answers of one beat share a plan. A machine that has changed asks for its own. */
+static void note_answer(struct fleet *fleet, bool is_routine)
+{
+	if (is_routine)
+		ctl_note_change(fleet->ctl, CHANGE_SOME);
+	else
+		ctl_tick_in(fleet->ctl, 0);
+}
+
 static void on_described(void *user, struct op *op, const struct err *err)
 {
 	struct fleet *fleet = user;
+	bool is_routine = fleet->described && !err && !fleet->describe_error;
 
 	fleet->describing = NULL;
 	fleet->described = true;
@@ -169,13 +179,14 @@ static void on_described(void *user, struct op *op, const struct err *err)
 		fleet->failed_describes = 0;
 		ctl_note_problem(&fleet->warning, op->warning, "group", fleet->group->name);
 	}
-	ctl_tick_in(fleet->ctl, 0);
+	note_answer(fleet, is_routine);
 }
 
 static void on_listed(void *user, struct op *op, const struct err *err)
 {
 	struct fleet *fleet = user;
 	struct group *group = fleet->group;
+	bool was_listed = fleet->listed;
 	bool is_busy = false;
 
 	fleet->op = NULL;
@@ -183,8 +194,8 @@ static void on_listed(void *user, struct op *op, const struct err *err)
 	fleet->listed = !err;
 	ctl_note_problem(&fleet->list_error, err ? err->text : NULL, "group", group->name);
 	group->trouble = fleet->list_error;
-	ctl_tick_in(fleet->ctl, 0);
 	if (err) {
+		ctl_tick_in(fleet->ctl, 0);
 		fleet->ctl->counters.provider_errors++;
 		fleet->look_at_ms = now_ms() + retry_ms(fleet, fleet->failed_lists++, op);
 		fleet_withdraw_unsent(fleet);
@@ -198,6 +209,8 @@ static void on_listed(void *user, struct op *op, const struct err *err)
 	is_busy |= group->style == GROUP_POOL && !fleet->target_is_trusted;
 	fleet->look_at_ms = is_busy ? now_ms() + fleet_poll_ms(fleet, fleet->written_ms) :
 				      next_beat_ms(fleet->provider->refresh_ms);
+	note_answer(fleet, was_listed && !is_busy);
+	ctl_is_time(fleet->ctl, fleet->look_at_ms);
 }
 
 static void on_machine_listed(void *user, struct op *op, const struct err *err)

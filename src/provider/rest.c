@@ -39,10 +39,8 @@ static bool only_reads(const struct rest_request *request)
 
 void rest_forget(struct provider *provider)
 {
-	VEC_EACH(entry, &provider->cache) {
-		free(entry->url);
-		buf_free(&entry->body);
-	}
+	VEC_EACH(entry, &provider->cache)
+		arena_free(&entry->arena);
 	VEC_FREE(&provider->cache);
 	timer_stop(&provider->cache_timer);
 }
@@ -52,12 +50,16 @@ static void on_cache_expired(void *provider)
 	rest_forget(provider);
 }
 
-static void share(struct provider *provider, const char *url, const struct http_reply *http)
+/* Takes over the arena that the body is in. */
+static void share(struct provider *provider, const char *url, const struct json *body,
+		  struct arena *arena)
 {
 	struct cached_reply *entry = VEC_ADD(&provider->cache);
 
-	entry->url = xstrdup(url);
-	buf_add(&entry->body, http->body, http->body_length);
+	entry->url = arena_strdup(arena, url);
+	entry->body = body;
+	entry->arena = *arena;
+	*arena = (struct arena){ 0 };
 	timer_hasten(&provider->cache_timer, SHARED_FOR_MS, on_cache_expired, provider);
 }
 
@@ -190,7 +192,7 @@ static void on_answer(struct op *op, const struct http_reply *http, struct json_
 		return;
 	}
 	if (request->shared)
-		share(op->provider, request->url, http);
+		share(op->provider, request->url, reply.body, arena);
 	request->then(op, &reply);
 }
 
@@ -307,16 +309,10 @@ static void await_credentials(struct op *op)
 static bool answer_from_cache(struct op *op)
 {
 	VEC_EACH(entry, &op->provider->cache) {
-		struct rest_reply reply = { .status = 200 };
-		struct arena arena = { 0 };
-		struct err ignored;
-
 		if (!str_eq(entry->url, op->call->request.url))
 			continue;
-		reply.body =
-			parse(op, &arena, buf_text(&entry->body), entry->body.length, &ignored);
-		op->call->request.then(op, &reply);
-		arena_free(&arena);
+		op->call->request.then(op,
+				       &(struct rest_reply){ .status = 200, .body = entry->body });
 		return true;
 	}
 	return false;

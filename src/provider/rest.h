@@ -60,8 +60,9 @@ int rest_secret(struct op *op, const char *file, const char *otherwise, const ch
 
 /* For op.c. */
 struct cached_reply {
-	char *url;
-	struct buf body;
+	struct arena arena;
+	const char *url;
+	const struct json *body;
 };
 void rest_abandon(struct op *op);
 void rest_forget(struct provider *provider);

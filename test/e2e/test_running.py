@@ -11,6 +11,7 @@ from urllib.request import urlopen
 import pytest
 import yaml
 
+from bench.figures import metric
 from lab import ROOT, tools
 from lab.process import Process, free_port
 from lab.wait import wait_for
@@ -149,6 +150,17 @@ def test_api_server_accepts_the_manifests(world):
             [*kubectl, "apply", "--dry-run=server", *source], text=True
         )
         assert "deployment.apps/burstd created" in output
+
+
+def test_idle_groups_share_one_list_and_its_plans(world):
+    port, groups, beats = free_port(), 30, 3
+    for number in range(groups):
+        world.civo.add_pool(f"pool{number}")
+    text = "".join(f"[group pool{number}]\nmax = 5\n" for number in range(groups))
+    world.start(text, provider="refresh-interval = 2s", address=f"127.0.0.1:{port}")
+    plans, lists = metric(port, "burstd_plans_total"), len(world.civo.seen("GET"))
+    world.civo.wait_request("GET", count=lists + beats)
+    assert 0 < metric(port, "burstd_plans_total") - plans < groups
 
 
 def test_metrics_and_health_despite_idle_clients(world, need):
