@@ -8,6 +8,8 @@
 
 /* How long the first plan waits for a slow group or cluster, which might have been the choice. */
 #define FIRST_PLAN_PATIENCE_MS (5 * SECOND_MS)
+/* With the state lost, only the providers can say what is already on its way. */
+#define LOST_STATE_PATIENCE_MS MINUTE_MS
 /* In fit's units, of which some 50 million pass in a second. */
 #define WORK_BUDGET 30000000
 #define SAVE_DELAY_MS (2 * SECOND_MS)
@@ -104,6 +106,8 @@ static bool is_ready_to_plan(struct ctl *ctl)
 {
 	bool all_answered = ctl->priorities.answered && discovery_has_answered(ctl);
 	bool any_listed = false;
+	int64_t patience_ms = ctl->lost_state && !ctl->has_planned ? LOST_STATE_PATIENCE_MS :
+								     FIRST_PLAN_PATIENCE_MS;
 
 	VEC_EACH(cluster, &ctl->clusters) {
 		all_answered &= cluster_has_answered(*cluster);
@@ -113,8 +117,7 @@ static bool is_ready_to_plan(struct ctl *ctl)
 		all_answered &= fleet_has_answered(*fleet);
 	if (ctl->mode == MODE_ONCE)
 		return all_answered;
-	return any_listed &&
-	       (all_answered || ctl_is_time(ctl, ctl->started_ms + FIRST_PLAN_PATIENCE_MS));
+	return any_listed && (all_answered || ctl_is_time(ctl, ctl->started_ms + patience_ms));
 }
 
 static void advance_cluster(struct ctl *ctl, struct cluster *cluster)

@@ -145,6 +145,7 @@ struct ctl {
 	int64_t started_ms, batch_began_ms, tick_cost_ms, rests_until_ms;
 	int64_t clock_offset_ms; /* Unix time less now_ms(); it moves only when the clock is set */
 	bool has_planned, is_stopping;
+	bool lost_state;   /* there was a saved one at the start, and it could not be read */
 	bool awaits_nodes; /* something is coming or being drained */
 	const char *identity;
 

@@ -336,6 +336,7 @@ void state_load(struct ctl *ctl)
 	    (state = json_parse(&arena, buf_text(&text), text.length, &err)) &&
 	    state_read(ctl, state, &err) == 0)
 		err.kind = ERR_NONE;
+	ctl->lost_state = err.kind == ERR_INVALID;
 	if (err.kind == ERR_INVALID && ctl->mode == MODE_RUN) {
 		log_warning(
 			"%s: %s; setting it aside as state.json.bad, and starting from what the "
