@@ -8,7 +8,7 @@ from lab import ROOT
 from lab.burstd import run
 
 SIM = [ROOT / "build/san/sim"]
-ONCE_FAILED = [1015, 1923, 2251, 4438, 6180]
+ONCE_FAILED = [1015, 1923, 2251, 4438, 6180, 7154, 8939]
 
 
 @pytest.mark.parametrize(

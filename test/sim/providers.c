@@ -101,7 +101,7 @@ static int set_count(int group, int count, struct buf *body)
 	}
 	world_fill_pools();
 	if (grows)
-		check_purchase();
+		check_purchase(group);
 	return 200;
 }
 
@@ -149,7 +149,7 @@ static int answer_servers(const struct request *request, struct arena *arena, st
 	if (is_sold_out(SINGLES))
 		return refuse(body, 412, "resource_unavailable");
 	host_start(host_make(SINGLES, name));
-	check_purchase();
+	check_purchase(SINGLES);
 	return 201;
 }
 
@@ -173,7 +173,7 @@ static int answer_controller(const struct request *request, struct buf *body)
 			host->stops_ms = world->now_ms + roll(90000) + 1;
 	} else {
 		host_start(host);
-		check_purchase();
+		check_purchase(RACK);
 	}
 	return 200;
 }

@@ -66,12 +66,15 @@ static bool is_unused(const struct host *host)
 }
 
 /* Each machine that is empty or on its way must have a pod that it could be for. */
-void check_purchase(void)
+void check_purchase(int group)
 {
 	int unused = -world->min_cheap;
 
 	world->purchases++;
 	world->last_change_ms = world->now_ms;
+	/* A group's minimum is owed, whatever stands idle in the others. */
+	if (group == CHEAP && billed(CHEAP) <= world->min_cheap)
+		return;
 	for (const struct host *host = world->hosts; host < world->hosts + MAX_HOSTS; host++)
 		unused += is_unused(host);
 	if (unused > 0 && (!world->had_pending_ms[unused] ||

@@ -127,6 +127,6 @@ bool is_sold_out(int group);
 
 /* rules.c */
 void check_step(void);
-void check_purchase(void);
+void check_purchase(int group);
 void check_removal(const struct host *host);
 void check_settled(void);
