@@ -1,12 +1,14 @@
+#include "fit/trial.h"
+
 #include <stdlib.h>
 
 #include "base/str.h"
-#include "fit/parts.h"
+#include "fit/affinity.h"
 
 struct step {
 	enum { STEP_ADD, STEP_PLACE, STEP_STATE } kind;
-	enum slot_state old_state;
-	struct slot *slot;
+	enum info_state old_state;
+	struct node_info *node;
 };
 
 void trial_init(struct trial *trial, const struct snapshot *snapshot)
@@ -14,90 +16,76 @@ void trial_init(struct trial *trial, const struct snapshot *snapshot)
 	*trial = (struct trial){ .snapshot = snapshot, .resources = resource_count() };
 }
 
-static void free_slot(struct slot *slot)
+static void free_node(struct node_info *node)
 {
-	VEC_FREE(&slot->placed);
-	free(slot);
+	VEC_FREE(&node->placed);
+	free(node);
 }
 
 void trial_free(struct trial *trial)
 {
-	crowd_free(trial);
-	VEC_EACH(slot, &trial->slots)
-		free_slot(*slot);
-	VEC_EACH(slot, &trial->spare_slots)
-		free_slot(*slot);
-	VEC_FREE(&trial->slots);
-	VEC_FREE(&trial->spare_slots);
+	affinity_free(trial);
+	VEC_EACH(node, &trial->nodes)
+		free_node(*node);
+	VEC_EACH(node, &trial->recycled_nodes)
+		free_node(*node);
+	VEC_FREE(&trial->nodes);
+	VEC_FREE(&trial->recycled_nodes);
 	VEC_FREE(&trial->journal);
 	arena_free(&trial->arena);
 }
 
-bool slot_has_pods(const struct slot *slot)
-{
-	return slot->state == SLOT_OPEN || slot->state == SLOT_CLOSED;
-}
-
-bool tenant_step(const struct slot *slot, struct tenant *tenant)
-{
-	tenant->pod = tenant->next_real;
-	if (tenant->pod)
-		tenant->next_real = tenant->pod->next;
-	else if (tenant->next_placed < slot->placed.count)
-		tenant->pod = slot->placed.items[tenant->next_placed++];
-	return tenant->pod != NULL;
-}
-
-static void give(struct slot *slot, const struct amounts *amounts, int sign)
+static void give(struct node_info *node, const struct amounts *amounts, int sign)
 {
 	for (int64_t i = 0; i < amounts->count; i++) {
-		int64_t *free = &slot->free[amounts->items[i].resource];
+		int64_t *free = &node->free[amounts->items[i].resource];
 
 		/* Pods bound by name can oversubscribe a node without limit. */
 		*free = MAX(*free + sign * amounts->items[i].value, INT64_MIN / 2);
 	}
 }
 
-/* Estimates add and drop thousands of slots, so those dropped are used again. */
-static struct slot *new_slot(struct trial *trial, const struct node_facts *facts,
-			     const struct node *node)
+/* Estimates add and drop thousands of nodes, so those dropped are used again. */
+static struct node_info *new_node(struct trial *trial, const struct node_facts *facts,
+				  const struct node *real)
 {
-	struct slot *slot;
+	struct node_info *node;
 
-	if (trial->spare_slots.count)
-		slot = trial->spare_slots.items[--trial->spare_slots.count];
+	if (trial->recycled_nodes.count)
+		node = trial->recycled_nodes.items[--trial->recycled_nodes.count];
 	else
-		slot = xcalloc(1, sizeof(*slot) + (size_t)trial->resources * sizeof(*slot->free));
-	*slot = (struct slot){ .is = facts, .node = node, .placed = slot->placed };
-	slot->placed.count = 0;
-	slot->index = trial->slots.count;
+		node = xcalloc(1, sizeof(*node) + (size_t)trial->resources * sizeof(*node->free));
+	*node = (struct node_info){ .is = facts, .real = real, .placed = node->placed };
+	node->placed.count = 0;
+	node->index = trial->nodes.count;
 	for (int i = 0; i < trial->resources; i++)
-		slot->free[i] = 0;
-	give(slot, facts->allocatable, 1);
-	if (node) {
-		slot->name = node->name;
-		slot->pods = node->pods;
+		node->free[i] = 0;
+	give(node, facts->allocatable, 1);
+	if (real) {
+		node->name = real->name;
+		node->pods = real->pods;
 	}
-	for (const struct pod *pod = slot->pods; pod; pod = pod->next)
-		give(slot, pod->requests, -1);
-	*VEC_ADD(&trial->slots) = slot;
-	*VEC_ADD(&trial->journal) = (struct step){ .kind = STEP_ADD, .slot = slot };
-	return slot;
+	for (const struct pod *pod = node->pods; pod; pod = pod->next)
+		give(node, pod->requests, -1);
+	*VEC_ADD(&trial->nodes) = node;
+	*VEC_ADD(&trial->journal) = (struct step){ .kind = STEP_ADD, .node = node };
+	return node;
 }
 
-struct slot *trial_add_node(struct trial *trial, const struct node *node, enum slot_state state)
+struct node_info *trial_add_node(struct trial *trial, const struct node *real,
+				 enum info_state state)
 {
-	struct slot *slot = new_slot(trial, &node->is, node);
+	struct node_info *node = new_node(trial, &real->is, real);
 
-	slot->state = state;
-	crowd_count_slot(trial, slot, 1);
-	return slot;
+	node->state = state;
+	affinity_count_node(trial, node, 1);
+	return node;
 }
 
 /* A DaemonSet's pods are named after it. */
-static bool runs_already(const struct slot *slot, const struct pod *daemon)
+static bool runs_already(const struct node_info *node, const struct pod *daemon)
 {
-	for (const struct pod *pod = slot->pods; pod; pod = pod->next) {
+	for (const struct pod *pod = node->pods; pod; pod = pod->next) {
 		if (pod->flags & POD_DAEMON && pod->namespace == daemon->namespace &&
 		    str_after(str_after(pod->name, daemon->name), "-"))
 			return true;
@@ -105,41 +93,41 @@ static bool runs_already(const struct slot *slot, const struct pod *daemon)
 	return false;
 }
 
-struct slot *trial_add_mould(struct trial *trial, const struct mould *mould, const char *name,
-			     const struct node *joining)
+struct node_info *trial_add_template(struct trial *trial, const struct node_template *template,
+				     const char *name, const struct node *joining)
 {
-	struct slot *slot = new_slot(trial, &mould->is, joining);
+	struct node_info *node = new_node(trial, &template->is, joining);
 
-	slot->name = name;
-	slot->shape = mould->shape;
-	crowd_count_slot(trial, slot, 1);
-	VEC_EACH(daemon, &mould->daemons) {
-		if (!runs_already(slot, *daemon))
-			trial_place(trial, slot, *daemon);
+	node->name = name;
+	node->shape = template->shape;
+	affinity_count_node(trial, node, 1);
+	VEC_EACH(daemon, &template->daemons) {
+		if (!runs_already(node, *daemon))
+			trial_place(trial, node, *daemon);
 	}
-	slot->daemons = slot->placed.count;
-	return slot;
+	node->daemons = node->placed.count;
+	return node;
 }
 
-static void change_state(struct trial *trial, struct slot *slot, enum slot_state state)
+static void change_state(struct trial *trial, struct node_info *node, enum info_state state)
 {
-	crowd_count_slot(trial, slot, -1);
-	slot->state = state;
-	crowd_count_slot(trial, slot, 1);
+	affinity_count_node(trial, node, -1);
+	node->state = state;
+	affinity_count_node(trial, node, 1);
 }
 
-void trial_set_state(struct trial *trial, struct slot *slot, enum slot_state state)
+void trial_set_state(struct trial *trial, struct node_info *node, enum info_state state)
 {
-	*VEC_ADD(&trial->journal) = (struct step){ STEP_STATE, slot->state, slot };
-	change_state(trial, slot, state);
+	*VEC_ADD(&trial->journal) = (struct step){ STEP_STATE, node->state, node };
+	change_state(trial, node, state);
 }
 
-void trial_place(struct trial *trial, struct slot *slot, const struct pod *pod)
+void trial_place(struct trial *trial, struct node_info *node, const struct pod *pod)
 {
-	crowd_count_pod(trial, slot, pod, 1);
-	*VEC_ADD(&slot->placed) = pod;
-	give(slot, pod->requests, -1);
-	*VEC_ADD(&trial->journal) = (struct step){ .kind = STEP_PLACE, .slot = slot };
+	affinity_count_pod(trial, node, pod, 1);
+	*VEC_ADD(&node->placed) = pod;
+	give(node, pod->requests, -1);
+	*VEC_ADD(&trial->journal) = (struct step){ .kind = STEP_PLACE, .node = node };
 }
 
 size_t trial_mark(const struct trial *trial)
@@ -151,39 +139,21 @@ void trial_undo(struct trial *trial, size_t mark)
 {
 	while (trial->journal.count > mark) {
 		struct step step = trial->journal.items[--trial->journal.count];
-		struct slot *slot = step.slot;
+		struct node_info *node = step.node;
 
 		if (step.kind == STEP_STATE) {
-			change_state(trial, slot, step.old_state);
+			change_state(trial, node, step.old_state);
 		} else if (step.kind == STEP_PLACE) {
-			const struct pod *pod = slot->placed.items[slot->placed.count - 1];
+			const struct pod *pod = node->placed.items[node->placed.count - 1];
 
-			crowd_count_pod(trial, slot, pod, -1);
-			give(slot, pod->requests, 1);
-			slot->placed.count--;
+			affinity_count_pod(trial, node, pod, -1);
+			give(node, pod->requests, 1);
+			node->placed.count--;
 		} else {
-			crowd_count_slot(trial, slot, -1);
-			crowd_forget_slot(trial, slot);
-			trial->slots.count--;
-			*VEC_ADD(&trial->spare_slots) = slot;
+			affinity_count_node(trial, node, -1);
+			affinity_forget_node(trial, node);
+			trial->nodes.count--;
+			*VEC_ADD(&trial->recycled_nodes) = node;
 		}
 	}
-}
-
-void mould_init(struct mould *mould, const struct shape *shape, const struct snapshot *snapshot)
-{
-	struct slot bare = { .is = &mould->is, .shape = shape };
-
-	*mould = (struct mould){ .shape = shape };
-	node_facts_from_shape(&mould->is, shape);
-	TABLE_EACH(const struct record, set, &snapshot->records[KIND_DAEMON_SET]) {
-		if (fit_node_rules(set->pod->rules, &bare, NULL))
-			*VEC_ADD(&mould->daemons) = set->pod;
-	}
-}
-
-void mould_free(struct mould *mould)
-{
-	node_facts_free(&mould->is);
-	VEC_FREE(&mould->daemons);
 }

@@ -1,7 +1,9 @@
+#include "fit/volumes.h"
+
 #include <string.h>
 
 #include "base/str.h"
-#include "fit/parts.h"
+#include "fit/node_rules.h"
 
 #define NO_PROVISIONER "kubernetes.io/no-provisioner"
 
@@ -35,12 +37,12 @@ static bool zone_is_among(const char *zone, const char *zones)
 	return false;
 }
 
-static bool in_labelled_zone(const struct record *volume, const struct slot *slot)
+static bool in_labelled_zone(const struct record *volume, const struct node_info *node)
 {
-	if (!slot_label(slot, LABEL_ZONE) && !slot_label(slot, LABEL_REGION))
+	if (!info_label(node, LABEL_ZONE) && !info_label(node, LABEL_REGION))
 		return true;
 	LABELS_EACH(label, volume->volume.zone_labels) {
-		if (!zone_is_among(slot_label(slot, label.key), label.value))
+		if (!zone_is_among(info_label(node, label.key), label.value))
 			return false;
 	}
 	return true;
@@ -57,10 +59,10 @@ static bool uses_claim(const struct pod *pod, const char *claim_key)
 
 static bool is_in_use(struct trial *trial, const char *claim_key)
 {
-	VEC_EACH(slot, &trial->slots) {
-		TENANTS_EACH(tenant, *slot) {
+	VEC_EACH(node, &trial->nodes) {
+		NODE_PODS_EACH(walk, *node) {
 			trial->work++;
-			if (uses_claim(tenant.pod, claim_key) && slot_has_pods(*slot))
+			if (uses_claim(walk.pod, claim_key) && info_has_pods(*node))
 				return true;
 		}
 	}
@@ -68,20 +70,21 @@ static bool is_in_use(struct trial *trial, const char *claim_key)
 }
 
 static bool is_reachable(struct trial *trial, const struct record *claim,
-			 const struct record *storage, const struct slot *slot, struct buf *why)
+			 const struct record *storage, const struct node_info *node,
+			 struct buf *why)
 {
 	const char *selected = claim->claim.selected_node;
 
 	if (!storage || (!claim->claim.volume && !storage->flag))
 		return fit_refuse(why, "its claim %s is not bound to a volume", claim->key);
-	if (selected && !str_eq(selected, slot->name))
+	if (selected && !str_eq(selected, node->name))
 		return fit_refuse(why, "its claim %s is being made for node %s", claim->key,
 				  selected);
-	if (!slot_is_selected(slot, storage->volume.reach, NULL)) {
+	if (!info_is_selected(node, storage->volume.reach, NULL)) {
 		fit_refuse(why, "its claim %s ", claim->key);
-		return slot_is_selected(slot, storage->volume.reach, why);
+		return info_is_selected(node, storage->volume.reach, why);
 	}
-	if (!in_labelled_zone(storage, slot))
+	if (!in_labelled_zone(storage, node))
 		return fit_refuse(why, "its claim %s is in another zone", claim->key);
 	if (claim->flag && is_in_use(trial, claim->key))
 		return fit_refuse(why, "its claim %s is for one pod, and is in use", claim->key);
@@ -89,16 +92,17 @@ static bool is_reachable(struct trial *trial, const struct record *claim,
 }
 
 /* -1 if there is none. */
-static int64_t attach_limit(const struct trial *trial, const struct slot *slot, const char *driver)
+static int64_t attach_limit(const struct trial *trial, const struct node_info *node,
+			    const char *driver)
 {
-	const struct record *limits = snapshot_record(trial->snapshot, KIND_CSI_NODE, slot->name);
+	const struct record *limits = snapshot_record(trial->snapshot, KIND_CSI_NODE, node->name);
 
 	for (int64_t i = 0; limits && i < limits->amounts->count; i++) {
 		if (str_eq(resource_name((int)limits->amounts->items[i].resource), driver))
 			return limits->amounts->items[i].value - 1;
 	}
-	if (slot->shape) {
-		VEC_EACH(limit, &slot->shape->attach_limits) {
+	if (node->shape) {
+		VEC_EACH(limit, &node->shape->attach_limits) {
 			if (str_eq(limit->name, driver))
 				return limit->amount;
 		}
@@ -116,18 +120,18 @@ static void gather_claims(struct trial *trial, const struct pod *pod, const char
 	}
 }
 
-static bool can_attach(struct trial *trial, const struct pod *pod, const struct slot *slot,
+static bool can_attach(struct trial *trial, const struct pod *pod, const struct node_info *node,
 		       const char *driver, struct buf *why)
 {
-	int64_t limit = driver ? attach_limit(trial, slot, driver) : -1;
+	int64_t limit = driver ? attach_limit(trial, node, driver) : -1;
 	struct strings claims = { 0 };
 	size_t before;
 	bool fits;
 
 	if (limit < 0)
 		return true;
-	TENANTS_EACH(tenant, slot)
-		gather_claims(trial, tenant.pod, driver, &claims);
+	NODE_PODS_EACH(walk, node)
+		gather_claims(trial, walk.pod, driver, &claims);
 	before = claims.count;
 	gather_claims(trial, pod, driver, &claims);
 	fits = claims.count == before || (int64_t)claims.count <= limit;
@@ -149,7 +153,7 @@ static const char *unmodelled(const struct snapshot *snapshot, const struct reco
 	return driver && driver->flag ? "a driver's own storage capacity" : NULL;
 }
 
-enum fit volumes_fit(struct trial *trial, const struct pod *pod, const struct slot *slot,
+enum fit volumes_fit(struct trial *trial, const struct pod *pod, const struct node_info *node,
 		     struct buf *why)
 {
 	const char *unknown = NULL;
@@ -162,8 +166,8 @@ enum fit volumes_fit(struct trial *trial, const struct pod *pod, const struct sl
 			fit_refuse(why, "its claim %s does not exist", *key);
 			return FIT_NO;
 		}
-		if (!is_reachable(trial, claim, storage, slot, why) ||
-		    !can_attach(trial, pod, slot, storage->volume.driver, why))
+		if (!is_reachable(trial, claim, storage, node, why) ||
+		    !can_attach(trial, pod, node, storage->volume.driver, why))
 			return FIT_NO;
 		unknown = str_or(unknown, unmodelled(trial->snapshot, claim, storage));
 	}

@@ -1,38 +1,17 @@
+#include "plan/capacity.h"
+
 #include <string.h>
 
 #include "base/str.h"
-#include "plan/planner.h"
 
-struct seat *seat_add(struct planner *p, struct site *site, struct slot *slot, struct seat with)
+static struct node_template *new_template(struct planner *p, const struct shape *shape,
+					  const struct planned_cluster *cluster)
 {
-	struct seat *seat = p->spare_seats.count ? p->spare_seats.items[--p->spare_seats.count] :
-						   ARENA_NEW(&p->arena, struct seat);
+	struct node_template *template = ARENA_NEW(&p->arena, struct node_template);
 
-	*seat = with;
-	seat->site = site;
-	seat->slot = slot;
-	*VEC_ADD(&site->seats) = seat;
-	return seat;
-}
-
-bool seat_is_idle(const struct planner *p, const struct seat *seat)
-{
-	for (const struct pod *pod = seat->slot->pods; pod; pod = pod->next) {
-		if (!pod_is_fixture(pod) && !(pod->flags & POD_TERMINATING) &&
-		    pod->priority >= p->policy->expendable_priority_cutoff)
-			return false;
-	}
-	return seat->slot->placed.count == seat->slot->daemons;
-}
-
-static struct mould *new_mould(struct planner *p, const struct shape *shape,
-			       const struct site *site)
-{
-	struct mould *mould = ARENA_NEW(&p->arena, struct mould);
-
-	mould_init(mould, shape, site->cluster->snapshot);
-	*VEC_ADD(&p->moulds) = mould;
-	return mould;
+	node_template_init(template, shape, cluster->in->snapshot);
+	*VEC_ADD(&p->templates) = template;
+	return template;
 }
 
 static void number_resources(const struct shape *shape)
@@ -41,65 +20,86 @@ static void number_resources(const struct shape *shape)
 		resource_number(resource->name);
 }
 
-static void open_offer(struct planner *p, struct offer *offer, struct group *group)
+static const char *find_obstacle(struct planner *p, const struct planned_group *group)
 {
-	*offer = (struct offer){ .group = group, .site = &p->sites[group->cluster], .head = offer };
-	for (struct offer *other = p->offers; other < offer && group->family; other++) {
-		if (str_eq(other->group->family, group->family))
-			offer->head = other->head;
-	}
-	offer->bounds = group_bounds(group, p->in->minute_of_week);
-	if (group->schedule.count)
-		time_until(p, p->in->now_ms + MINUTE_MS -
-				      (p->in->now_ms + p->in->clock_offset_ms) % MINUTE_MS);
-	offer->head->size += group_size(group);
-	offer->mould = new_mould(p, &group->expected, offer->site);
-	offer->obstacle = offer_obstacle(p, offer);
-	p->totals[TOTAL_COST] += group_cost_per_hour(group);
-	/* Unknown is not absent: a group that was never listed may be at its largest. */
-	if (!group->known && !group->machines.count &&
-	    p->policy->limits[TOTAL_COST].most < INT64_MAX)
-		p->totals[TOTAL_COST] += group->cost_per_hour * MIN(group->max, 100000);
+	const struct group *in = group->in;
+	int64_t backoff_left_ms = time_until(p, in->failed_ms + in->backoff_ms);
+
+	if (group->cluster->in->trouble)
+		return say(p, "cluster %s: %s", group->cluster->in->name,
+			   group->cluster->in->trouble);
+	if (backoff_left_ms)
+		return say(p, "backed off for %s: %s", duration_text(backoff_left_ms + 999).text,
+			   str_or(in->failure, "it failed"));
+	if (in->trouble)
+		return say(p, "unavailable: %s", in->trouble);
+	if (group_is_unhealthy(in, p->policy))
+		return "unhealthy: too many of its nodes are not Ready";
+	if (in->style != GROUP_INVENTORY && shape_resource(&in->expected, "cpu") < 0)
+		return "the size of its nodes is not known; set resources";
+	return NULL;
 }
 
-static struct offer *offer_of(struct planner *p, const struct machine *machine)
+static void open_group(struct planner *p, struct planned_group *group, struct group *in)
 {
-	OFFERS_EACH(offer, p) {
-		if (machine && offer->group == machine->group)
-			return offer;
+	*group = (struct planned_group){ .in = in,
+					 .cluster = &p->clusters[in->cluster],
+					 .head = group };
+	for (struct planned_group *other = p->groups; other < group && in->family; other++) {
+		if (str_eq(other->in->family, in->family))
+			group->head = other->head;
+	}
+	group->bounds = group_bounds(in, p->in->minute_of_week);
+	if (in->schedule.count)
+		time_until(p, p->in->now_ms + MINUTE_MS -
+				      (p->in->now_ms + p->in->clock_offset_ms) % MINUTE_MS);
+	group->head->size += group_size(in);
+	group->template = new_template(p, &in->expected, group->cluster);
+	group->obstacle = find_obstacle(p, group);
+	p->totals[TOTAL_COST] += group_cost_per_hour(in);
+	/* Unknown is not absent: a group that was never listed may be at its largest. */
+	if (!in->known && !in->machines.count && p->policy->limits[TOTAL_COST].most < INT64_MAX)
+		p->totals[TOTAL_COST] += in->cost_per_hour * MIN(in->max, 100000);
+}
+
+static struct planned_group *group_of(struct planner *p, const struct machine *machine)
+{
+	GROUPS_EACH(group, p) {
+		if (machine && group->in == machine->group)
+			return group;
 	}
 	return NULL;
 }
 
 /* Our marks on a usable machine's node are left over, and about to be taken off. */
-static enum slot_state state_of(const struct node *node)
+static enum info_state state_of(const struct node *node)
 {
 	const struct machine *machine = node->machine;
 
 	if (node_is(node, NODE_VIRTUAL))
-		return SLOT_CLOSED;
+		return INFO_CLOSED;
 	if (!machine)
-		return node_is(node, NODE_READY) && !node_is(node, NODE_LEAVING) ? SLOT_OPEN :
-										   SLOT_CLOSED;
+		return node_is(node, NODE_READY) && !node_is(node, NODE_LEAVING) ? INFO_OPEN :
+										   INFO_CLOSED;
 	switch (machine->state) {
 	case MACHINE_USABLE:
 	case MACHINE_UNKNOWN:
-		return node_is(node, NODE_READY) && !node_is(node, NODE_LEAVING) ? SLOT_OPEN :
-										   SLOT_CLOSED;
+		return node_is(node, NODE_READY) && !node_is(node, NODE_LEAVING) ? INFO_OPEN :
+										   INFO_CLOSED;
 	case MACHINE_ASLEEP:
-		return SLOT_EMPTIED;
+		return INFO_EMPTIED;
 	default:
-		return SLOT_CLOSED;
+		return INFO_CLOSED;
 	}
 }
 
-static int64_t share_used(const struct planner *p, const struct seat *seat, int resource)
+static int64_t share_used(const struct planner *p, const struct planned_node *node, int resource)
 {
-	const struct group_policy *policy = &seat->offer->group->policy;
-	int64_t whole = amounts_get(seat->slot->is->allocatable, resource);
+	const struct group_policy *policy = &node->group->in->policy;
+	int64_t whole = amounts_get(node->info->is->allocatable, resource);
 	int64_t used = 0;
 
-	for (const struct pod *pod = seat->slot->pods; pod; pod = pod->next) {
+	for (const struct pod *pod = node->info->pods; pod; pod = pod->next) {
 		int64_t amount = amounts_get(pod->requests, resource);
 
 		if ((pod->flags & POD_DAEMON && policy->ignore_daemon_utilisation) ||
@@ -113,9 +113,9 @@ static int64_t share_used(const struct planner *p, const struct seat *seat, int 
 }
 
 /* On a node with GPUs only they count, since they are what it costs. */
-static int utilisation(const struct planner *p, const struct seat *seat)
+static int utilisation(const struct planner *p, const struct planned_node *node)
 {
-	const struct amounts *has = seat->slot->is->allocatable;
+	const struct amounts *has = node->info->is->allocatable;
 	bool has_gpus = amounts_gpus(has) > 0;
 	int64_t most = 0;
 
@@ -124,7 +124,7 @@ static int utilisation(const struct planner *p, const struct seat *seat)
 
 		if (has_gpus ? resource_is_gpu(resource_name(resource)) :
 			       resource <= RESOURCE_MEMORY) {
-			int64_t share = share_used(p, seat, resource);
+			int64_t share = share_used(p, node, resource);
 
 			most = MAX(most, share);
 		}
@@ -138,50 +138,51 @@ static int by_name(const void *a, const void *b)
 		      (*(const struct node *const *)b)->name);
 }
 
-static void add_nodes(struct planner *p, struct site *site)
+static void add_nodes(struct planner *p, struct planned_cluster *cluster)
 {
 	VEC(const struct node *) nodes = { 0 };
 
-	MAP_EACH(const struct node, node, &site->cluster->snapshot->nodes) {
-		if (node->exists && !(node->machine && machine_is_coming(node->machine)))
-			*VEC_ADD(&nodes) = node;
+	MAP_EACH(const struct node, real, &cluster->in->snapshot->nodes) {
+		if (real->exists && !(real->machine && machine_is_coming(real->machine)))
+			*VEC_ADD(&nodes) = real;
 	}
 	VEC_SORT(&nodes, by_name);
 	VEC_EACH(each, &nodes) {
-		const struct node *node = *each;
-		enum slot_state state = state_of(node);
-		struct seat seat = { state == SLOT_OPEN ? SEAT_EXISTING : SEAT_IDLE,
-				     offer_of(p, node->machine), node->machine };
+		const struct node *real = *each;
+		enum info_state state = state_of(real);
+		struct planned_node node = { state == INFO_OPEN ? CAPACITY_EXISTING : CAPACITY_NONE,
+					     group_of(p, real->machine), real->machine };
 
-		if (node->machine && node->machine->defective)
-			seat.released = str_or(node->machine->trouble, "it never became usable");
-		seat.slot = trial_add_node(&site->trial, node, state);
+		if (real->machine && real->machine->defective)
+			node.released = str_or(real->machine->trouble, "it never became usable");
+		node.info = trial_add_node(&cluster->trial, real, state);
 		/* Now, while the node's pods are in the processor's cache. */
-		seat.used_permille = seat.offer ? utilisation(p, &seat) : 0;
-		seat_add(p, site, seat.slot, seat);
-		if (!node_is(node, NODE_VIRTUAL | NODE_SUSPENDED) &&
-		    (!node->machine || machine_is_billed(node->machine)))
-			totals_add(p->totals, node->is.allocatable, 1);
+		node.used_permille = node.group ? utilisation(p, &node) : 0;
+		planner_add_node(p, cluster, node.info, node);
+		if (!node_is(real, NODE_VIRTUAL | NODE_SUSPENDED) &&
+		    (!real->machine || machine_is_billed(real->machine)))
+			totals_add(p->totals, real->is.allocatable, 1);
 	}
 	VEC_FREE(&nodes);
 }
 
-static struct mould *mould_of(struct planner *p, struct offer *offer, const struct machine *machine)
+static struct node_template *template_of(struct planner *p, struct planned_group *group,
+					 const struct machine *machine)
 {
-	if (offer->group->style == GROUP_INVENTORY)
-		return new_mould(p, &machine->expected, offer->site);
-	return offer->mould;
+	if (group->in->style == GROUP_INVENTORY)
+		return new_template(p, &machine->expected, group->cluster);
+	return group->template;
 }
 
-static void add_sleeper(struct planner *p, struct offer *offer, struct machine *machine)
+static void add_sleeper(struct planner *p, struct planned_group *group, struct machine *machine)
 {
-	struct sleeper *sleeper = VEC_ADD_IN(&p->arena, &offer->sleepers);
+	struct sleeper *sleeper = VEC_ADD_IN(&p->arena, &group->sleepers);
 
 	sleeper->machine = machine;
-	sleeper->mould = mould_of(p, offer, machine);
-	VEC_EACH(seat, &offer->site->seats) {
-		if ((*seat)->machine == machine)
-			sleeper->seat = *seat;
+	sleeper->template = template_of(p, group, machine);
+	VEC_EACH(node, &group->cluster->nodes) {
+		if ((*node)->machine == machine)
+			sleeper->node = *node;
 	}
 }
 
@@ -202,8 +203,8 @@ static void add_upcoming(struct planner *p)
 {
 	VEC(struct machine *) coming = { 0 };
 
-	OFFERS_EACH(offer, p) {
-		VEC_EACH(machine, &offer->group->machines) {
+	GROUPS_EACH(group, p) {
+		VEC_EACH(machine, &group->in->machines) {
 			if (machine_is_coming(*machine))
 				*VEC_ADD(&coming) = *machine;
 		}
@@ -211,32 +212,33 @@ static void add_upcoming(struct planner *p)
 	VEC_SORT(&coming, first_ordered_first);
 	VEC_EACH(each, &coming) {
 		struct machine *machine = *each;
-		struct offer *offer = offer_of(p, machine);
-		const struct mould *mould = mould_of(p, offer, machine);
+		struct planned_group *group = group_of(p, machine);
+		const struct node_template *template = template_of(p, group, machine);
 		const char *name =
-			offer->group->style == GROUP_INVENTORY ? machine->name : machine->node_name;
-		struct slot *slot =
-			trial_add_mould(&offer->site->trial, mould, name, machine->node);
+			group->in->style == GROUP_INVENTORY ? machine->name : machine->node_name;
+		struct node_info *info =
+			trial_add_template(&group->cluster->trial, template, name, machine->node);
 
-		seat_add(p, offer->site, slot, (struct seat){ SEAT_UPCOMING, offer, machine });
-		totals_add(p->totals, mould->is.allocatable, 1);
+		planner_add_node(p, group->cluster, info,
+				 (struct planned_node){ CAPACITY_UPCOMING, group, machine });
+		totals_add(p->totals, template->is.allocatable, 1);
 	}
 	VEC_FREE(&coming);
 }
 
-static void add_machine(struct planner *p, struct offer *offer, struct machine *machine)
+static void add_machine(struct planner *p, struct planned_group *group, struct machine *machine)
 {
-	offer->head->held += machine_is_billed(machine);
-	offer->dead_places += machine_is_dead_place(machine);
+	group->head->held += machine_is_billed(machine);
+	group->dead_places += machine_is_dead_place(machine);
 	if (machine_is_billed(machine) && !machine_is_coming(machine) && !machine->node)
-		totals_add(p->totals, mould_of(p, offer, machine)->is.allocatable, 1);
-	else if (machine->state == MACHINE_ASLEEP && offer->group->style == GROUP_INVENTORY)
-		add_sleeper(p, offer, machine);
+		totals_add(p->totals, template_of(p, group, machine)->is.allocatable, 1);
+	else if (machine->state == MACHINE_ASLEEP && group->in->style == GROUP_INVENTORY)
+		add_sleeper(p, group, machine);
 }
 
 static double bulk(const struct sleeper *sleeper)
 {
-	const struct amounts *has = sleeper->mould->is.allocatable;
+	const struct amounts *has = sleeper->template->is.allocatable;
 
 	/* A GPU is dearer than any number of cores, and a core than a gigabyte. */
 	return (double)amounts_gpus(has) * 1e9 + (double)amounts_get(has, RESOURCE_CPU) +
@@ -261,21 +263,21 @@ void capacity_gather(struct planner *p)
 		VEC_EACH(machine, &in->groups[i]->machines)
 			number_resources(&(*machine)->expected);
 	}
-	p->sites = ARENA_ARRAY(&p->arena, struct site, in->cluster_count);
+	p->clusters = ARENA_ARRAY(&p->arena, struct planned_cluster, in->cluster_count);
 	for (size_t i = 0; i < in->cluster_count; i++) {
-		p->sites[i].cluster = &in->clusters[i];
-		trial_init(&p->sites[i].trial, in->clusters[i].snapshot);
+		p->clusters[i].in = &in->clusters[i];
+		trial_init(&p->clusters[i].trial, in->clusters[i].snapshot);
 	}
-	p->offers = ARENA_ARRAY(&p->arena, struct offer, in->group_count);
+	p->groups = ARENA_ARRAY(&p->arena, struct planned_group, in->group_count);
 	for (size_t i = 0; i < in->group_count; i++)
-		open_offer(p, &p->offers[i], in->groups[i]);
-	SITES_EACH(site, p)
-		add_nodes(p, site);
+		open_group(p, &p->groups[i], in->groups[i]);
+	CLUSTERS_EACH(cluster, p)
+		add_nodes(p, cluster);
 	add_upcoming(p);
-	OFFERS_EACH(offer, p) {
-		VEC_EACH(machine, &offer->group->machines)
-			add_machine(p, offer, *machine);
-		VEC_SORT(&offer->sleepers, smallest_first);
+	GROUPS_EACH(group, p) {
+		VEC_EACH(machine, &group->in->machines)
+			add_machine(p, group, *machine);
+		VEC_SORT(&group->sleepers, smallest_first);
 	}
 	memcpy(p->plan->totals, p->totals, sizeof(p->totals));
 }

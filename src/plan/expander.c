@@ -1,8 +1,8 @@
-/* Choosing among the groups that could help. */
+#include "plan/expander.h"
+
 #include <string.h>
 
 #include "base/str.h"
-#include "plan/planner.h"
 
 /* Nodes of one type differ a little in what their kernels keep back. */
 #define SIMILAR_WITHIN_PERCENT 5
@@ -15,7 +15,7 @@ static int compare_measures(double a, double b)
 
 static uint64_t lot(const struct planner *p, const struct option *option)
 {
-	const char *name = option->offer->group->name;
+	const char *name = option->group->in->name;
 	uint64_t parts[] = { p->in->seed, str_hash(name, strlen(name)) };
 
 	return str_hash(parts, sizeof(parts));
@@ -27,7 +27,7 @@ static int compare(const struct planner *p, enum expander expander, const struct
 {
 	switch (expander) {
 	case EXPANDER_PRIORITY:
-		return COMPARE(b->offer->group->priority, a->offer->group->priority);
+		return COMPARE(b->group->in->priority, a->group->in->priority);
 	case EXPANDER_LEAST_WASTE:
 		return compare_measures(a->waste, b->waste);
 	case EXPANDER_LEAST_NODES:
@@ -51,7 +51,7 @@ bool option_is_better(const struct planner *p, const struct option *a, const str
 		if (order)
 			return order < 0;
 	}
-	return a->offer < b->offer;
+	return a->group < b->group;
 }
 
 /* Labels that say where a group is or what it is called, not what its nodes are. */
@@ -91,8 +91,8 @@ static bool covers(const struct group *ours, const struct group *theirs)
 	return true;
 }
 
-bool offers_are_similar(const struct offer *a, const struct offer *b)
+bool groups_are_similar(const struct planned_group *a, const struct planned_group *b)
 {
-	return a->site == b->site && a->group->priority == b->group->priority &&
-	       covers(a->group, b->group) && covers(b->group, a->group);
+	return a->cluster == b->cluster && a->in->priority == b->in->priority &&
+	       covers(a->in, b->in) && covers(b->in, a->in);
 }

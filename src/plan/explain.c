@@ -1,51 +1,53 @@
-/* Turning where each pod ended up into words. */
-#include "plan/planner.h"
+#include "plan/explain.h"
 
-static const char *explain_futility(struct planner *p, struct seat *seat,
+#include "plan/futility.h"
+#include "plan/purchase.h"
+
+static const char *explain_futility(struct planner *p, struct planned_node *node,
 				    const struct variant *variant)
 {
 	struct buf why = { 0 };
 	const char *text;
 
-	if (fit_pod(&seat->site->trial, variant->pod, seat->slot, &why) == FIT_YES)
+	if (fit_pod(&node->cluster->trial, variant->pod, node->info, &why) == FIT_YES)
 		buf_puts(&why, "the scheduler refuses it, for a reason that burstd does not model");
-	text = say(p, "its new node %s is idle and did not help: %s", seat->slot->name, why.data);
+	text = say(p, "its new node %s is idle and did not help: %s", node->info->name, why.data);
 	buf_free(&why);
-	judge(p, seat, NODE_KEPT, text)->futility = text;
+	judge(p, node, NODE_KEPT, text)->futility = text;
 	return text;
 }
 
-static const char *explain_offer(struct planner *p, struct offer *offer,
+static const char *explain_group(struct planner *p, struct planned_group *group,
 				 const struct demand *demand)
 {
-	const struct variant *variant = demand_variant(demand, offer->site);
-	struct seat *futile = demand->seat ? NULL : futile_seat(p, offer, demand);
-	struct mark mark = mark_now(p, offer->site);
+	const struct variant *variant = demand_variant(demand, group->cluster);
+	struct planned_node *futile = demand->node ? NULL : futile_node(p, group, demand);
+	struct mark mark = mark_now(p, group->cluster);
 	struct buf why = { 0 };
 	bool could;
 
 	if (!variant)
 		return say(p, "it is in cluster %s, where the pod cannot go",
-			   offer->site->cluster->name);
-	if (demand->seat && demand->seat->offer == offer && demand->seat->kind != SEAT_EXISTING)
+			   group->cluster->in->name);
+	if (demand->node && demand->node->group == group && demand->node->kind != CAPACITY_EXISTING)
 		return "chosen";
-	could = purchase(p, offer, variant->pod, &why) != NULL;
+	could = purchase(p, group, variant->pod, &why) != NULL;
 	undo_to(p, mark);
 	if (!could)
 		return buf_finish(&why, &p->plan->arena);
 	buf_free(&why);
 	if (futile)
 		return explain_futility(p, futile, variant);
-	return demand->seat ? "could take it, but was not needed or not preferred" :
+	return demand->node ? "could take it, but was not needed or not preferred" :
 			      "could take it";
 }
 
-static const char *const *explain_offers(struct planner *p, const struct demand *demand)
+static const char *const *explain_groups(struct planner *p, const struct demand *demand)
 {
 	const char **reasons = ARENA_ARRAY(&p->plan->arena, const char *, p->in->group_count);
 
-	OFFERS_EACH(offer, p)
-		reasons[offer - p->offers] = explain_offer(p, offer, demand);
+	GROUPS_EACH(group, p)
+		reasons[group - p->groups] = explain_group(p, group, demand);
 	return reasons;
 }
 
@@ -54,33 +56,33 @@ void explain_blocked(struct planner *p, const struct demand *demand)
 	struct pod_verdict *verdict = verdict_of(p, demand);
 
 	if (verdict && (p->explanations_left-- > 0 || demand->pod == p->in->explained))
-		verdict->reasons = explain_offers(p, demand);
+		verdict->reasons = explain_groups(p, demand);
 }
 
-static void describe_seat(struct planner *p, const struct demand *demand,
+static void describe_node(struct planner *p, const struct demand *demand,
 			  struct pod_verdict *verdict)
 {
-	const struct seat *seat = demand->seat;
-	const char *where = seat->site == demand->home ?
+	const struct planned_node *node = demand->node;
+	const char *where = node->cluster == demand->home ?
 				    "" :
-				    say(p, " in cluster %s", seat->site->cluster->name);
+				    say(p, " in cluster %s", node->cluster->in->name);
 
-	verdict->group = seat->offer ? seat->offer->group : NULL;
-	if (seat->kind == SEAT_EXISTING || !seat->offer) {
+	verdict->group = node->group ? node->group->in : NULL;
+	if (node->kind == CAPACITY_EXISTING || !node->group) {
 		verdict->outcome = POD_FITS;
 		verdict->fits_existing = true;
-		verdict->text = say(p, "it fits on node %s%s", seat->slot->name, where);
+		verdict->text = say(p, "it fits on node %s%s", node->info->name, where);
 		return;
 	}
-	verdict->outcome = seat->kind == SEAT_BOUGHT ? POD_ORDERED : POD_UPCOMING;
-	verdict->text = say(p, "it gets a node of group %s%s that is %s", seat->offer->group->name,
-			    where, seat->kind == SEAT_BOUGHT ? "ordered now" : "on its way");
+	verdict->outcome = node->kind == CAPACITY_BOUGHT ? POD_ORDERED : POD_UPCOMING;
+	verdict->text = say(p, "it gets a node of group %s%s that is %s", node->group->in->name,
+			    where, node->kind == CAPACITY_BOUGHT ? "ordered now" : "on its way");
 }
 
 void explain_demands(struct planner *p, const struct demands *demands)
 {
-	const struct demand *kin = NULL;
-	const char *const *kin_reasons = NULL;
+	const struct demand *first_alike = NULL;
+	const char *const *shared_reasons = NULL;
 
 	VEC_EACH(each, demands) {
 		const struct demand *demand = *each;
@@ -89,8 +91,8 @@ void explain_demands(struct planner *p, const struct demands *demands)
 		/* Once the scheduler has overruled us, it stays so until the pod is placed. */
 		verdict->fits_existing |=
 			demand->variants.count && demand->variants.items[0].avoids_existing;
-		if (demand->seat && !verdict->link_is_broken) {
-			describe_seat(p, demand, verdict);
+		if (demand->node && !verdict->link_is_broken) {
+			describe_node(p, demand, verdict);
 		} else if (verdict->link_is_broken) {
 			verdict->outcome = POD_BLOCKED;
 		} else if (!verdict->text && (p->rescued || p->cut_short)) {
@@ -99,14 +101,14 @@ void explain_demands(struct planner *p, const struct demands *demands)
 		} else if (!verdict->text) {
 			verdict->outcome = POD_BLOCKED;
 			verdict->text = "no group can take it";
-			if (demand->kin != kin) {
+			if (demand->first_alike != first_alike) {
 				explain_blocked(p, demand);
-				kin = demand->kin;
-				kin_reasons = verdict->reasons;
+				first_alike = demand->first_alike;
+				shared_reasons = verdict->reasons;
 			}
-			verdict->reasons = kin_reasons;
+			verdict->reasons = shared_reasons;
 		}
 		if (demand->pod == p->in->explained && !verdict->reasons)
-			verdict->reasons = explain_offers(p, demand);
+			verdict->reasons = explain_groups(p, demand);
 	}
 }

@@ -1,114 +1,114 @@
-/*
- * Moving work from a fallback group to a preferred one. The preferred machine is started first,
- * and only when it is usable is anything evicted.
- */
-#include "plan/planner.h"
+#include "plan/move_back.h"
+
+#include "plan/purchase.h"
+#include "plan/removal.h"
+#include "plan/scale_up.h"
 
 struct preference {
 	int above_priority;
-	enum seat_kind kind;
+	enum capacity_kind kind;
 };
 
 /* Nodes of no group are the owner's, and are there anyway. */
-static bool is_preferred(const struct seat *seat, const void *context)
+static bool is_preferred(const struct planned_node *node, const void *context)
 {
 	const struct preference *preference = context;
 
-	return seat->kind == preference->kind && !seat->reserved && !seat->released &&
-	       (!seat->offer || seat->offer->group->priority > preference->above_priority);
+	return node->kind == preference->kind && !node->reserved && !node->released &&
+	       (!node->group || node->group->in->priority > preference->above_priority);
 }
 
 /* Work stays put for a while after it arrived, and after a preferred group failed or shrank. */
-static int64_t hold_off_ms(struct planner *p, const struct seat *seat)
+static int64_t hold_off_ms(struct planner *p, const struct planned_node *node)
 {
-	const struct group *group = seat->offer->group;
-	int64_t since_ms = seat->machine->usable_ms;
+	const struct group *own = node->group->in;
+	int64_t since_ms = node->machine->usable_ms;
 
-	OFFERS_EACH(offer, p) {
-		if (offer->site == seat->site && offer->group->priority > group->priority)
-			since_ms = MAX(since_ms,
-				       MAX(offer->group->failed_ms, offer->group->removed_ms));
+	GROUPS_EACH(group, p) {
+		if (group->cluster == node->cluster && group->in->priority > own->priority)
+			since_ms = MAX(since_ms, MAX(group->in->failed_ms, group->in->removed_ms));
 	}
-	return time_until(p, since_ms + group->policy.move_back_delay_ms);
+	return time_until(p, since_ms + own->policy.move_back_delay_ms);
 }
 
-static bool all_seated(const struct demands *movers)
+static bool all_placed(const struct demands *movers)
 {
 	VEC_EACH(mover, movers) {
-		if (!(*mover)->seat)
+		if (!(*mover)->node)
 			return false;
 	}
 	return true;
 }
 
 /* The pods that wait for such a machine would take the preferred one, and leave it unused. */
-static bool fallback_is_coming(const struct site *site, int priority)
+static bool fallback_is_coming(const struct planned_cluster *cluster, int priority)
 {
-	VEC_EACH(seat, &site->seats) {
-		if (((*seat)->kind == SEAT_UPCOMING || (*seat)->kind == SEAT_BOUGHT) &&
-		    (*seat)->offer->group->priority <= priority)
+	VEC_EACH(node, &cluster->nodes) {
+		if (((*node)->kind == CAPACITY_UPCOMING || (*node)->kind == CAPACITY_BOUGHT) &&
+		    (*node)->group->in->priority <= priority)
 			return true;
 	}
 	return false;
 }
 
 /* Returns whether every pod has a place, now or soon. */
-static bool find_places(struct planner *p, struct seat *seat, const struct demands *movers)
+static bool find_places(struct planner *p, struct planned_node *node, const struct demands *movers)
 {
-	struct preference preference = { seat->offer->group->priority, SEAT_EXISTING };
+	struct preference preference = { node->group->in->priority, CAPACITY_EXISTING };
 	size_t purchases = p->purchases.count;
 
-	if (!evict_rehouse(p, seat->site, movers, is_preferred, &preference)) {
-		removal_conclude(p, seat, REMOVAL_MOVE_BACK, true,
+	if (!evict_reschedule(p, node->cluster, movers, is_preferred, &preference)) {
+		removal_conclude(p, node, REMOVAL_MOVE_BACK, true,
 				 "its work moves back to preferred nodes");
 		return true;
 	}
-	for (preference.kind = SEAT_UPCOMING; preference.kind <= SEAT_BOUGHT; preference.kind++)
-		evict_rehouse(p, seat->site, movers, is_preferred, &preference);
+	for (preference.kind = CAPACITY_UPCOMING; preference.kind <= CAPACITY_BOUGHT;
+	     preference.kind++)
+		evict_reschedule(p, node->cluster, movers, is_preferred, &preference);
 	p->cause = "moving work back";
-	if (!all_seated(movers) && !fallback_is_coming(seat->site, preference.above_priority))
+	if (!all_placed(movers) && !fallback_is_coming(node->cluster, preference.above_priority))
 		scale_up_serve(p, movers, preference.above_priority);
-	if (!all_seated(movers))
+	if (!all_placed(movers))
 		return false;
-	judge(p, seat, NODE_UNJUDGED,
+	judge(p, node, NODE_UNJUDGED,
 	      say(p, "its work moves back when the preferred machine %s is usable",
 		  p->purchases.count > purchases ? "that is ordered now" : "on its way"));
-	seat->offer->head->leaving++;
+	node->group->head->leaving++;
 	return true;
 }
 
-static void consider(struct planner *p, struct seat *seat, struct budgets *budgets)
+static void consider(struct planner *p, struct planned_node *node, struct budgets *budgets)
 {
-	struct mark mark = mark_now(p, seat->site);
+	struct mark mark = mark_now(p, node->cluster);
 	size_t spent = budgets->spent.count;
 	struct demands movers = { 0 };
-	int64_t wait_ms = hold_off_ms(p, seat);
+	int64_t wait_ms = hold_off_ms(p, node);
 	const char *bar;
 
 	if (wait_ms) {
-		seat->note = say(p, "its work may move back in %s (move-back-delay)",
+		node->note = say(p, "its work may move back in %s (move-back-delay)",
 				 duration_text(wait_ms + 999).text);
 		return;
 	}
-	bar = evict_list(p, seat, budgets, &movers);
+	bar = evict_list(p, node, budgets, &movers);
 	if (!bar) {
 		demands_sort(p, &movers);
-		evict_withdraw(seat);
-		if (!find_places(p, seat, &movers))
+		evict_withdraw(node);
+		if (!find_places(p, node, &movers))
 			bar = "no preferred group can take all of it";
 	}
 	VEC_FREE(&movers);
 	if (bar) {
 		undo_to(p, mark);
 		budgets->spent.count = spent;
-		seat->note = say(p, "its work cannot move back: %s", bar);
+		node->note = say(p, "its work cannot move back: %s", bar);
 	}
 }
 
-static bool has_betters(const struct planner *p, const struct offer *offer)
+static bool has_preferred_group(const struct planner *p, const struct planned_group *group)
 {
-	OFFERS_EACH(other, p) {
-		if (other->site == offer->site && other->group->priority > offer->group->priority)
+	GROUPS_EACH(other, p) {
+		if (other->cluster == group->cluster && other->in->priority > group->in->priority)
 			return true;
 	}
 	return false;
@@ -116,17 +116,17 @@ static bool has_betters(const struct planner *p, const struct offer *offer)
 
 void move_back_plan(struct planner *p, struct budgets *budgets)
 {
-	SITES_EACH(site, p) {
-		/* By index: buying adds seats. */
-		for (size_t i = 0; i < site->seats.count && !out_of_budget(p); i++) {
-			struct seat *seat = site->seats.items[i];
+	CLUSTERS_EACH(cluster, p) {
+		/* By index: buying adds nodes. */
+		for (size_t i = 0; i < cluster->nodes.count && !out_of_budget(p); i++) {
+			struct planned_node *node = cluster->nodes.items[i];
 
-			if (seat->kind == SEAT_EXISTING && seat->offer &&
-			    seat->offer->group->policy.move_back &&
-			    seat->machine->state == MACHINE_USABLE && has_betters(p, seat->offer) &&
-			    !seat_is_idle(p, seat) && !removal_doubt(p, seat) &&
-			    !removal_bar(p, seat))
-				consider(p, seat, budgets);
+			if (node->kind == CAPACITY_EXISTING && node->group &&
+			    node->group->in->policy.move_back &&
+			    node->machine->state == MACHINE_USABLE &&
+			    has_preferred_group(p, node->group) && !node_is_idle(p, node) &&
+			    !removal_doubt(p, node) && !removal_bar(p, node))
+				consider(p, node, budgets);
 		}
 	}
 }

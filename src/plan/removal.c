@@ -1,33 +1,15 @@
-/* What holds for any removal: the bars, the delays, and drains that are already under way. */
+#include "plan/removal.h"
+
 #include "base/str.h"
-#include "plan/planner.h"
+#include "plan/protection.h"
 
 #define LONGEST_BILLING_MARGIN_MS (5 * MINUTE_MS)
 
-static bool same_id(const char *ours, const char *theirs)
-{
-	return !str_empty(ours) && str_eq_nocase(ours, theirs);
-}
-
-const char *plan_node_protection(const struct plan_host *host, const struct node *node)
-{
-	if (node_is(node, NODE_CONTROL_PLANE))
-		return "it is a control-plane node";
-	if (same_id(host->node_name, node->name) || str_same_host(host->host_name, node->name) ||
-	    same_id(host->boot_id, node->is.boot_id))
-		return "burstd itself runs on it";
-	if (node_is(node, NODE_SCALE_DOWN_DISABLED))
-		return "it is marked scale-down-disabled";
-	if (node_is(node, NODE_LEAVING))
-		return "something else is deleting it";
-	return NULL;
-}
-
-static const char *below_totals(struct planner *p, const struct seat *seat)
+static const char *below_totals(struct planner *p, const struct planned_node *node)
 {
 	int64_t less[TOTAL_COUNT] = { 0 };
 
-	totals_add(less, seat->slot->is->allocatable, 1);
+	totals_add(less, node->info->is->allocatable, 1);
 	for (enum total total = TOTAL_CORES; total <= TOTAL_GPUS; total++) {
 		if (less[total] && p->totals[total] - p->leaving[total] - less[total] <
 					   p->policy->limits[total].least)
@@ -36,13 +18,13 @@ static const char *below_totals(struct planner *p, const struct seat *seat)
 	return NULL;
 }
 
-const char *removal_bar(struct planner *p, const struct seat *seat)
+const char *removal_bar(struct planner *p, const struct planned_node *node)
 {
-	const struct machine *machine = seat->machine;
+	const struct machine *machine = node->machine;
 	const struct group *group = machine->group;
-	const struct plan_cluster *cluster = seat->site->cluster;
-	const struct offer *head = seat->offer->head;
-	const char *protection = plan_node_protection(&p->in->host, seat->slot->node);
+	const struct plan_cluster *cluster = node->cluster->in;
+	const struct planned_group *head = node->group->head;
+	const char *protection = plan_node_protection(&p->in->host, node->info->real);
 	int64_t wait_ms;
 
 	if (!group->policy.scale_down)
@@ -51,35 +33,35 @@ const char *removal_bar(struct planner *p, const struct seat *seat)
 		return protection;
 	if (machine->unreachable)
 		return say(p, "it could not be turned off: %s", machine->unreachable);
-	if (seat->reserved)
+	if (node->reserved)
 		return "it is a spare node of its group";
 	if (head->size - head->leaving <= head->bounds.least && !machine->unready_ms &&
-	    !seat->released)
+	    !node->released)
 		return say(p, "its group is at its min of %d", (int)head->bounds.least);
-	if (seat->slot->placed.count && !seat->released)
+	if (node->info->placed.count && !node->released)
 		return say(p, "its room is needed for %s/%s",
-			   seat->slot->placed.items[0]->namespace,
-			   seat->slot->placed.items[0]->name);
+			   node->info->placed.items[0]->namespace,
+			   node->info->placed.items[0]->name);
 	if ((wait_ms = time_until(p, machine->left_alone_until_ms)))
 		return say(p, "it is left alone for %s: %s", duration_text(wait_ms + 999).text,
 			   str_or(machine->trouble, "its removal failed"));
-	if (machine->for_burst && !seat->released &&
+	if (machine->for_burst && !node->released &&
 	    (wait_ms = time_until(p, machine->usable_ms + cluster->burst_hold_ms)))
 		return say(p, "it is held for %s more, while Admiralty places its pod",
 			   duration_text(wait_ms + 999).text);
-	return below_totals(p, seat);
+	return below_totals(p, node);
 }
 
-const char *removal_doubt(struct planner *p, const struct seat *seat)
+const char *removal_doubt(struct planner *p, const struct planned_node *node)
 {
-	const struct plan_cluster *cluster = seat->site->cluster;
+	const struct plan_cluster *cluster = node->cluster->in;
 	const char *doubt = str_or(cluster->trouble, cluster->doubt);
 
 	if (doubt)
 		return say(p, "nothing is removed from cluster %s now: %s", cluster->name, doubt);
-	if (seat->offer->group->trouble)
+	if (node->group->in->trouble)
 		return say(p, "nothing is removed from its group now: %s",
-			   seat->offer->group->trouble);
+			   node->group->in->trouble);
 	return p->cut_short || p->rescued ? "pending pods are being served first" : NULL;
 }
 
@@ -108,13 +90,13 @@ static void wait_for_billing(struct planner *p, struct delay *delay, const struc
 			 "billing-period");
 }
 
-static struct delay find_delay(struct planner *p, const struct seat *seat,
+static struct delay find_delay(struct planner *p, const struct planned_node *node,
 			       enum removal_reason reason)
 {
-	const struct machine *machine = seat->machine;
+	const struct machine *machine = node->machine;
 	const struct group *group = machine->group;
 	const struct group_policy *policy = &group->policy;
-	const struct offer *head = seat->offer->head;
+	const struct planned_group *head = node->group->head;
 	int64_t unneeded_ms = machine->unneeded_ms ? machine->unneeded_ms : p->in->now_ms;
 	struct delay delay = { 0 };
 
@@ -138,14 +120,14 @@ static struct delay find_delay(struct planner *p, const struct seat *seat,
 	return delay;
 }
 
-void removal_conclude(struct planner *p, struct seat *seat, enum removal_reason reason,
+void removal_conclude(struct planner *p, struct planned_node *node, enum removal_reason reason,
 		      bool has_pods, const char *text)
 {
-	struct delay delay = find_delay(p, seat, reason);
+	struct delay delay = find_delay(p, node, reason);
 	enum node_outcome outcome = NODE_UNNEEDED;
 
-	seat->offer->head->leaving++;
-	totals_add(p->leaving, seat->slot->is->allocatable, 1);
+	node->group->head->leaving++;
+	totals_add(p->leaving, node->info->is->allocatable, 1);
 	if (time_until(p, p->in->now_ms + delay.ms)) {
 		text = say(p, "%s; it goes in %s (%s)", text, duration_text(delay.ms + 999).text,
 			   delay.cause);
@@ -157,71 +139,71 @@ void removal_conclude(struct planner *p, struct seat *seat, enum removal_reason 
 		p->removals++;
 		p->drains += has_pods;
 	}
-	judge(p, seat, outcome, text)->reason = reason;
+	judge(p, node, outcome, text)->reason = reason;
 }
 
-bool removal_call_off(struct planner *p, struct seat *seat, const char *text)
+bool removal_call_off(struct planner *p, struct planned_node *node, const char *text)
 {
-	const struct machine *machine = seat->machine;
+	const struct machine *machine = node->machine;
 
 	if (!machine || machine->state != MACHINE_DRAINING || machine->reason == REMOVAL_RELEASED ||
 	    !node_is(machine->node, NODE_READY))
 		return false;
-	judge(p, seat, NODE_RESCUED, text);
+	judge(p, node, NODE_RESCUED, text);
 	p->rescued = true;
 	return true;
 }
 
-static void resume_drain(struct planner *p, struct seat *seat, struct budgets *budgets)
+static void resume_drain(struct planner *p, struct planned_node *node, struct budgets *budgets)
 {
-	enum removal_reason reason = seat->machine->reason;
+	enum removal_reason reason = node->machine->reason;
 	struct demands movers = { 0 };
-	const char *homeless = NULL;
+	const char *unplaced = NULL;
 
 	/* The drain itself looks out for pods that forbid it, and waits for budgets. */
-	evict_list(p, seat, budgets, &movers);
+	evict_list(p, node, budgets, &movers);
 	demands_sort(p, &movers);
-	evict_withdraw(seat);
+	evict_withdraw(node);
 	p->drains += reason != REMOVAL_EMPTY;
-	if (reason != REMOVAL_RELEASED && !seat->site->cluster->trouble)
-		homeless = evict_rehouse(p, seat->site, &movers, seat_takes_movers, NULL);
-	if (!homeless || !removal_call_off(p, seat, homeless))
-		judge(p, seat, NODE_UNJUDGED, "it is being drained");
+	if (reason != REMOVAL_RELEASED && !node->cluster->in->trouble)
+		unplaced = evict_reschedule(p, node->cluster, &movers, node_takes_movers, NULL);
+	if (!unplaced || !removal_call_off(p, node, unplaced))
+		judge(p, node, NODE_UNJUDGED, "it is being drained");
 	VEC_FREE(&movers);
 }
 
 void removals_resume(struct planner *p, struct budgets *budgets)
 {
-	SITES_EACH(site, p) {
-		VEC_EACH(each, &site->seats) {
-			struct seat *seat = *each;
+	CLUSTERS_EACH(cluster, p) {
+		VEC_EACH(each, &cluster->nodes) {
+			struct planned_node *node = *each;
 			enum machine_state state =
-				seat->machine ? seat->machine->state : MACHINE_USABLE;
+				node->machine ? node->machine->state : MACHINE_USABLE;
 
 			if (state != MACHINE_DRAINING && state != MACHINE_REMOVING)
 				continue;
-			totals_add(p->leaving, seat->slot->is->allocatable, 1);
+			totals_add(p->leaving, node->info->is->allocatable, 1);
 			if (state == MACHINE_DRAINING) {
 				p->removals++;
-				resume_drain(p, seat, budgets);
+				resume_drain(p, node, budgets);
 			}
 		}
 	}
 }
 
-static const struct pod *first_to_fit(struct seat *seat, const struct demands *demands)
+static const struct pod *first_to_fit(struct planned_node *node, const struct demands *demands)
 {
-	const struct demand *kin = NULL;
+	const struct demand *first_alike = NULL;
 
 	VEC_EACH(each, demands) {
 		const struct demand *demand = *each;
-		const struct variant *variant = demand_variant(demand, seat->site);
+		const struct variant *variant = demand_variant(demand, node->cluster);
 
-		if (demand->seat || !demand->may_buy || demand->kin == kin || !variant ||
-		    variant->avoids_existing)
+		if (demand->node || !demand->may_buy || demand->first_alike == first_alike ||
+		    !variant || variant->avoids_existing)
 			continue;
-		kin = demand->kin;
-		if (fit_pod(&seat->site->trial, variant->pod, seat->slot, NULL) == FIT_YES)
+		first_alike = demand->first_alike;
+		if (fit_pod(&node->cluster->trial, variant->pod, node->info, NULL) == FIT_YES)
 			return demand->pod;
 	}
 	return NULL;
@@ -229,21 +211,21 @@ static const struct pod *first_to_fit(struct seat *seat, const struct demands *d
 
 void removals_yield(struct planner *p, const struct demands *demands)
 {
-	SITES_EACH(site, p) {
-		VEC_EACH(each, &site->seats) {
-			struct seat *seat = *each;
-			size_t mark = trial_mark(&site->trial);
+	CLUSTERS_EACH(cluster, p) {
+		VEC_EACH(each, &cluster->nodes) {
+			struct planned_node *node = *each;
+			size_t mark = trial_mark(&cluster->trial);
 			const struct pod *pod;
 
-			if (p->rescued || !seat->machine ||
-			    seat->machine->state != MACHINE_DRAINING)
+			if (p->rescued || !node->machine ||
+			    node->machine->state != MACHINE_DRAINING)
 				continue;
-			trial_set_state(&site->trial, seat->slot, SLOT_OPEN);
-			pod = first_to_fit(seat, demands);
-			trial_undo(&site->trial, mark);
+			trial_set_state(&cluster->trial, node->info, INFO_OPEN);
+			pod = first_to_fit(node, demands);
+			trial_undo(&cluster->trial, mark);
 			if (pod)
 				removal_call_off(
-					p, seat,
+					p, node,
 					say(p, "pod %s/%s needs it", pod->namespace, pod->name));
 		}
 	}

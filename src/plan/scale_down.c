@@ -1,14 +1,16 @@
-/* Finding the nodes that are not needed: the empty ones, then those whose pods fit elsewhere. */
+#include "plan/scale_down.h"
+
 #include <string.h>
 
 #include "base/str.h"
-#include "plan/planner.h"
+#include "plan/purchase.h"
+#include "plan/removal.h"
 
 /* Each is tried against the room that the ones before it leave, so all could go together. */
 #define MAX_UNDERUSED_AT_ONCE 30
 
 struct candidate {
-	struct seat *seat;
+	struct planned_node *node;
 	bool idle;
 };
 
@@ -17,8 +19,8 @@ static int likeliest_first(const void *a, const void *b)
 {
 	const struct candidate *first = a;
 	const struct candidate *second = b;
-	const struct machine *one = first->seat->machine;
-	const struct machine *other = second->seat->machine;
+	const struct machine *one = first->node->machine;
+	const struct machine *other = second->node->machine;
 	int order = COMPARE(second->idle, first->idle);
 
 	if (!order)
@@ -31,53 +33,53 @@ static int likeliest_first(const void *a, const void *b)
 	if (!order)
 		order = COMPARE(one->group->priority, other->group->priority);
 	if (!order)
-		order = COMPARE(first->seat->used_permille, second->seat->used_permille);
-	return order ? order : strcmp(first->seat->slot->name, second->seat->slot->name);
+		order = COMPARE(first->node->used_permille, second->node->used_permille);
+	return order ? order : strcmp(first->node->info->name, second->node->info->name);
 }
 
 static const char *reason_to_keep(struct planner *p, const struct candidate *candidate)
 {
-	const struct seat *seat = candidate->seat;
-	const struct group *group = seat->offer->group;
-	const struct offer *head = seat->offer->head;
-	bool has_gpus = amounts_gpus(seat->slot->is->allocatable) > 0;
+	const struct planned_node *node = candidate->node;
+	const struct group *group = node->group->in;
+	const struct planned_group *head = node->group->head;
+	bool has_gpus = amounts_gpus(node->info->is->allocatable) > 0;
 	int threshold = has_gpus ? group->policy.gpu_utilisation_permille :
 				   group->policy.utilisation_permille;
-	const char *bar = removal_bar(p, seat);
+	const char *bar = removal_bar(p, node);
 
 	if (bar)
 		return bar;
-	if (seat->machine->unready_ms && group_is_unhealthy(group, p->policy))
+	if (node->machine->unready_ms && group_is_unhealthy(group, p->policy))
 		return "so many of its group's nodes are not Ready that the fault may lie elsewhere";
-	if (seat->machine->unready_ms && node_is(seat->slot->node, NODE_CORDONED) &&
+	if (node->machine->unready_ms && node_is(node->info->real, NODE_CORDONED) &&
 	    group->style == GROUP_INVENTORY)
 		return "it is cordoned and not Ready, so someone may be working on it";
-	if (candidate->idle || seat->machine->unready_ms || seat->released ||
-	    seat->used_permille < threshold || head->size - head->leaving > head->bounds.most)
+	if (candidate->idle || node->machine->unready_ms || node->released ||
+	    node->used_permille < threshold || head->size - head->leaving > head->bounds.most)
 		return NULL;
 	return say(p, "%d%% of its %s is requested, and the threshold is %d%%",
-		   seat->used_permille / 10, has_gpus ? "GPUs" : "CPU or memory", threshold / 10);
+		   node->used_permille / 10, has_gpus ? "GPUs" : "CPU or memory", threshold / 10);
 }
 
-static void keep(struct planner *p, struct seat *seat, const char *text)
+static void keep(struct planner *p, struct planned_node *node, const char *text)
 {
-	judge(p, seat, NODE_KEPT, seat->note ? say(p, "%s; %s", text, seat->note) : text);
+	judge(p, node, NODE_KEPT, node->note ? say(p, "%s; %s", text, node->note) : text);
 }
 
 static void conclude(struct planner *p, const struct candidate *candidate, size_t movers)
 {
-	struct seat *seat = candidate->seat;
+	struct planned_node *node = candidate->node;
 
-	if (seat->released)
-		removal_conclude(p, seat, REMOVAL_RELEASED, movers, seat->released);
-	else if (seat->machine->unready_ms)
-		removal_conclude(p, seat, REMOVAL_UNREADY, movers, "it is not Ready");
+	if (node->released)
+		removal_conclude(p, node, REMOVAL_RELEASED, movers, node->released);
+	else if (node->machine->unready_ms)
+		removal_conclude(p, node, REMOVAL_UNREADY, movers, "it is not Ready");
 	else if (!movers)
-		removal_conclude(p, seat, REMOVAL_EMPTY, false, "it is empty");
+		removal_conclude(p, node, REMOVAL_EMPTY, false, "it is empty");
 	else
-		removal_conclude(p, seat, REMOVAL_UNDERUSED, true,
+		removal_conclude(p, node, REMOVAL_UNDERUSED, true,
 				 say(p, "%d%% of it is requested, and its %zu pod%s can move",
-				     seat->used_permille / 10, movers,
+				     node->used_permille / 10, movers,
 				     str_plural((int64_t)movers)));
 }
 
@@ -93,19 +95,19 @@ static void drop_gang_members(struct demands *movers)
 static bool try_removal(struct planner *p, const struct candidate *candidate,
 			struct budgets *budgets)
 {
-	struct seat *seat = candidate->seat;
-	struct mark mark = mark_now(p, seat->site);
+	struct planned_node *node = candidate->node;
+	struct mark mark = mark_now(p, node->cluster);
 	size_t spent = budgets->spent.count;
 	struct demands movers = { 0 };
-	const char *bar = evict_list(p, seat, budgets, &movers);
+	const char *bar = evict_list(p, node, budgets, &movers);
 	size_t evicted = movers.count;
 
 	if (!bar) {
-		if (seat->released)
+		if (node->released)
 			drop_gang_members(&movers);
 		demands_sort(p, &movers);
-		evict_withdraw(seat);
-		bar = evict_rehouse(p, seat->site, &movers, seat_takes_movers, NULL);
+		evict_withdraw(node);
+		bar = evict_reschedule(p, node->cluster, &movers, node_takes_movers, NULL);
 	}
 	VEC_FREE(&movers);
 	if (!bar) {
@@ -114,48 +116,49 @@ static bool try_removal(struct planner *p, const struct candidate *candidate,
 	}
 	undo_to(p, mark);
 	budgets->spent.count = spent;
-	keep(p, seat, bar);
-	p->plan->nodes.items[seat->verdict - 1].has_nowhere_to_go = true;
+	keep(p, node, bar);
+	p->plan->nodes.items[node->verdict - 1].has_nowhere_to_go = true;
 	return false;
 }
 
-static bool is_decided(const struct planner *p, const struct seat *seat)
+static bool is_decided(const struct planner *p, const struct planned_node *node)
 {
-	return seat->verdict && p->plan->nodes.items[seat->verdict - 1].outcome != NODE_KEPT;
+	return node->verdict && p->plan->nodes.items[node->verdict - 1].outcome != NODE_KEPT;
 }
 
-static void plan_site(struct planner *p, struct site *site, struct budgets *budgets)
+static void plan_in_cluster(struct planner *p, struct planned_cluster *cluster,
+			    struct budgets *budgets)
 {
 	VEC(struct candidate) candidates = { 0 };
 	int underused = 0;
 
-	VEC_EACH(each, &site->seats) {
-		struct seat *seat = *each;
+	VEC_EACH(each, &cluster->nodes) {
+		struct planned_node *node = *each;
 		const char *doubt;
 
-		if (!seat->machine || seat->machine->state != MACHINE_USABLE || is_decided(p, seat))
+		if (!node->machine || node->machine->state != MACHINE_USABLE || is_decided(p, node))
 			continue;
-		doubt = removal_doubt(p, seat);
+		doubt = removal_doubt(p, node);
 		if (doubt)
-			judge(p, seat, NODE_UNJUDGED, doubt);
+			judge(p, node, NODE_UNJUDGED, doubt);
 		else
-			*VEC_ADD(&candidates) = (struct candidate){ seat, seat_is_idle(p, seat) };
+			*VEC_ADD(&candidates) = (struct candidate){ node, node_is_idle(p, node) };
 	}
 	VEC_SORT(&candidates, likeliest_first);
 	VEC_EACH(candidate, &candidates) {
 		const char *reason = reason_to_keep(p, candidate);
 
 		if (reason) {
-			keep(p, candidate->seat, reason);
+			keep(p, candidate->node, reason);
 		} else if (candidate->idle) {
 			try_removal(p, candidate, budgets);
 		} else if (underused < MAX_UNDERUSED_AT_ONCE && !out_of_budget(p)) {
 			underused += try_removal(p, candidate, budgets);
 		} else {
-			judge(p, candidate->seat, NODE_UNJUDGED,
+			judge(p, candidate->node, NODE_UNJUDGED,
 			      "it is underused, and its turn to be tried will come");
 			if (underused < MAX_UNDERUSED_AT_ONCE &&
-			    !candidate->seat->machine->rechecked_ms)
+			    !candidate->node->machine->rechecked_ms)
 				time_until(p, p->in->now_ms + 10 * SECOND_MS);
 		}
 	}
@@ -164,6 +167,6 @@ static void plan_site(struct planner *p, struct site *site, struct budgets *budg
 
 void scale_down_plan(struct planner *p, struct budgets *budgets)
 {
-	SITES_EACH(site, p)
-		plan_site(p, site, budgets);
+	CLUSTERS_EACH(cluster, p)
+		plan_in_cluster(p, cluster, budgets);
 }

@@ -1,119 +1,90 @@
-/* Estimating each group by bin-packing, choosing one, and going round again for the pods left. */
-#include "plan/planner.h"
+#include "plan/scale_up.h"
+
+#include "plan/expander.h"
+#include "plan/futility.h"
+#include "plan/pack.h"
+#include "plan/purchase.h"
 
 /* Creation times are whole seconds, by another clock. */
 #define CREATION_SLACK_MS SECOND_MS
 #define SAMPLED_PODS 500
 
-struct offer_list {
-	struct offer **items;
+struct group_list {
+	struct planned_group **items;
 	size_t count, room;
 };
 
 /* The groups that one round buys from. */
 struct suppliers {
-	struct site *site;
-	struct offer_list sharing; /* the chosen one, and those that it is balanced with */
+	struct planned_cluster *cluster;
+	struct group_list sharing; /* the chosen one, and those that it is balanced with */
 	/* Groups that keep being chosen are taking turns at pods that spread. They now do so within
 	 * a round, or a large demand would need a round for each pod. */
-	struct offer_list regulars;
+	struct group_list regulars;
 };
-
-struct seat *futile_seat(struct planner *p, const struct offer *offer, const struct demand *demand)
-{
-	const struct variant *variant = demand_variant(demand, offer->site);
-
-	if (!demand->verdict || !variant || demand->pod->flags & POD_IMAGINED)
-		return NULL;
-	VEC_EACH(each, &offer->newcomers) {
-		struct seat *seat = *each;
-
-		if (seat->machine->born_ms >= demand->since_ms && seat_is_idle(p, seat) &&
-		    (variant->avoids_existing ||
-		     fit_pod(&offer->site->trial, variant->pod, seat->slot, NULL) != FIT_YES))
-			return seat;
-	}
-	return NULL;
-}
-
-/* Machines of an inventory differ, so one that did not help says nothing about the next. */
-static void find_newcomers(struct planner *p)
-{
-	SITES_EACH(site, p) {
-		VEC_EACH(each, &site->seats) {
-			struct seat *seat = *each;
-
-			if (seat->kind == SEAT_EXISTING && seat->offer && seat->machine->ours &&
-			    !node_is(seat->slot->node, NODE_CORDONED) && seat_is_idle(p, seat) &&
-			    seat->offer->group->style != GROUP_INVENTORY)
-				*VEC_ADD_IN(&p->arena, &seat->offer->newcomers) = seat;
-		}
-	}
-	p->knows_newcomers = true;
-}
 
 static int smallest_first(const void *a, const void *b)
 {
-	const struct offer *first = *(struct offer *const *)a;
-	const struct offer *second = *(struct offer *const *)b;
+	const struct planned_group *first = *(struct planned_group *const *)a;
+	const struct planned_group *second = *(struct planned_group *const *)b;
 	int order = COMPARE(first->head->size, second->head->size);
 
 	return order ? order : COMPARE(first, second);
 }
 
-static struct seat *buy_for(struct planner *p, const struct offer_list *offers,
-			    const struct demand *demand, const struct pod *pod)
+static struct planned_node *buy_for(struct planner *p, const struct group_list *groups,
+				    const struct demand *demand, const struct pod *pod)
 {
-	VEC_EACH(offer, offers) {
-		struct seat *seat =
-			futile_seat(p, *offer, demand) ? NULL : purchase(p, *offer, pod, NULL);
+	VEC_EACH(group, groups) {
+		struct planned_node *node =
+			futile_node(p, *group, demand) ? NULL : purchase(p, *group, pod, NULL);
 
-		if (seat)
-			return seat;
+		if (node)
+			return node;
 	}
 	return NULL;
 }
 
-static struct seat *supply(struct planner *p, struct suppliers *from, const struct demand *demand,
-			   const struct pod *pod)
+static struct planned_node *supply(struct planner *p, struct suppliers *from,
+				   const struct demand *demand, const struct pod *pod)
 {
-	struct seat *seat;
+	struct planned_node *node;
 
 	VEC_SORT(&from->sharing, smallest_first);
-	seat = buy_for(p, &from->sharing, demand, pod);
-	if (!seat && fit_depends_on_others(pod))
-		seat = buy_for(p, &from->regulars, demand, pod);
-	return seat;
+	node = buy_for(p, &from->sharing, demand, pod);
+	if (!node && fit_depends_on_others(pod))
+		node = buy_for(p, &from->regulars, demand, pod);
+	return node;
 }
 
 /* First fit, largest first, on new machines only. One is added only for a pod that fits it. */
 static void fill(struct planner *p, struct suppliers *from, const struct demands *demands)
 {
-	struct site *site = from->site;
-	size_t first = site->seats.count;
-	const struct demand *kin = NULL;
+	struct planned_cluster *cluster = from->cluster;
+	size_t first = cluster->nodes.count;
+	const struct demand *first_alike = NULL;
 	struct cursor cursor = { 0 };
 	bool hopeless = false;
 
 	VEC_EACH(each, demands) {
 		struct demand *demand = *each;
 		const struct variant *variant;
-		struct seat *seat;
+		struct planned_node *node;
 
-		if (demand->kin != kin) {
+		if (demand->first_alike != first_alike) {
 			cursor = (struct cursor){ 0 };
 			hopeless = false;
 		}
-		kin = demand->kin;
-		if (hopeless || !(variant = demand_variant(demand, site)))
+		first_alike = demand->first_alike;
+		if (hopeless || !(variant = demand_variant(demand, cluster)))
 			continue;
-		seat = pack_find(site, variant->pod, first, &cursor, NULL, NULL);
-		if (!seat)
-			seat = supply(p, from, demand, variant->pod);
-		if (seat)
-			settle(p, demand, seat, variant->pod);
+		node = pack_find(cluster, variant->pod, first, &cursor, NULL, NULL);
+		if (!node)
+			node = supply(p, from, demand, variant->pod);
+		if (node)
+			place_demand(p, demand, node, variant->pod);
 		cursor.exhausted = false;
-		hopeless = !seat;
+		hopeless = !node;
 	}
 }
 
@@ -123,36 +94,36 @@ static double unused_share(const struct planner *p, size_t first_purchase, int r
 	double unused = 0;
 
 	for (size_t i = first_purchase; i < p->purchases.count; i++) {
-		const struct slot *slot = p->purchases.items[i].seat->slot;
+		const struct node_info *info = p->purchases.items[i].node->info;
 
-		whole += (double)amounts_get(slot->is->allocatable, resource);
-		unused += (double)slot->free[resource];
+		whole += (double)amounts_get(info->is->allocatable, resource);
+		unused += (double)info->free[resource];
 	}
 	return whole > 0 ? unused / whole : 0;
 }
 
-static struct option estimate(struct planner *p, struct offer *offer, const struct demands *demands,
-			      int64_t *oldest_ms)
+static struct option estimate(struct planner *p, struct planned_group *group,
+			      const struct demands *demands, int64_t *oldest_ms)
 {
-	struct suppliers alone = { offer->site, .sharing = { &offer, 1, 1 } };
-	struct mark mark = mark_now(p, offer->site);
-	struct option option = { .offer = offer };
+	struct suppliers alone = { group->cluster, .sharing = { &group, 1, 1 } };
+	struct mark mark = mark_now(p, group->cluster);
+	struct option option = { .group = group };
 	double served = 0;
 
 	fill(p, &alone, demands);
 	option.nodes = (int)(p->purchases.count - mark.purchases);
-	option.pods = (int)(p->settled.count - mark.settled);
+	option.pods = (int)(p->placed.count - mark.placed);
 	*oldest_ms = INT64_MAX;
-	for (size_t i = mark.settled; i < p->settled.count; i++) {
-		served += p->settled.items[i]->size;
-		*oldest_ms = MIN(*oldest_ms, p->settled.items[i]->since_ms);
+	for (size_t i = mark.placed; i < p->placed.count; i++) {
+		served += p->placed.items[i]->size;
+		*oldest_ms = MIN(*oldest_ms, p->placed.items[i]->since_ms);
 	}
-	for (int resource = 0; resource < offer->site->trial.resources; resource++) {
+	for (int resource = 0; resource < group->cluster->trial.resources; resource++) {
 		if (resource <= RESOURCE_MEMORY || resource_is_gpu(resource_name(resource)))
 			option.waste += unused_share(p, mark.purchases, resource);
 	}
 	if (served > 0)
-		option.price = (double)offer->group->cost_per_hour * option.nodes / served;
+		option.price = (double)group->in->cost_per_hour * option.nodes / served;
 	undo_to(p, mark);
 	return option;
 }
@@ -167,9 +138,9 @@ static int64_t failed_them_ms(const struct planner *p, const struct group *group
 
 static int highest_priority_first(const void *a, const void *b)
 {
-	const struct offer *first = *(struct offer *const *)a;
-	const struct offer *second = *(struct offer *const *)b;
-	int order = COMPARE(second->group->priority, first->group->priority);
+	const struct planned_group *first = *(struct planned_group *const *)a;
+	const struct planned_group *second = *(struct planned_group *const *)b;
+	int order = COMPARE(second->in->priority, first->in->priority);
 
 	return order ? order : COMPARE(first, second);
 }
@@ -178,19 +149,19 @@ static int highest_priority_first(const void *a, const void *b)
 static void take_sample(const struct demands *demands, struct demands *sample)
 {
 	size_t stride = demands->count / SAMPLED_PODS + 1;
-	const struct demand *kin = NULL;
+	const struct demand *first_alike = NULL;
 	size_t place = 0;
 
 	VEC_EACH(demand, demands) {
-		place = (*demand)->kin == kin ? place + 1 : 0;
-		kin = (*demand)->kin;
+		place = (*demand)->first_alike == first_alike ? place + 1 : 0;
+		first_alike = (*demand)->first_alike;
 		if (place % stride == 0)
 			*VEC_ADD(sample) = *demand;
 	}
 }
 
-static struct offer *choose(struct planner *p, const struct offer_list *offers,
-			    const struct demands *demands)
+static struct planned_group *choose(struct planner *p, const struct group_list *groups,
+				    const struct demands *demands)
 {
 	bool priority_leads = p->policy->expanders.chain[0] == EXPANDER_PRIORITY;
 	struct option best = { 0 };
@@ -198,41 +169,41 @@ static struct offer *choose(struct planner *p, const struct offer_list *offers,
 	int64_t best_failed_ms = 0;
 
 	take_sample(demands, &sample);
-	VEC_EACH(offer, offers) {
+	VEC_EACH(group, groups) {
 		struct option option;
 		int64_t oldest_ms;
 		int64_t failed_ms;
 
 		/* The rest cannot win, or there is no time left to find out. */
-		if (best.offer && !best_failed_ms &&
-		    ((priority_leads && (*offer)->group->priority < best.offer->group->priority) ||
+		if (best.group && !best_failed_ms &&
+		    ((priority_leads && (*group)->in->priority < best.group->in->priority) ||
 		     out_of_budget(p)))
 			break;
-		option = estimate(p, *offer, &sample, &oldest_ms);
-		failed_ms = failed_them_ms(p, (*offer)->group, oldest_ms);
+		option = estimate(p, *group, &sample, &oldest_ms);
+		failed_ms = failed_them_ms(p, (*group)->in, oldest_ms);
 		if (option.pods &&
-		    (!best.offer || failed_ms < best_failed_ms ||
+		    (!best.group || failed_ms < best_failed_ms ||
 		     (failed_ms == best_failed_ms && option_is_better(p, &option, &best)))) {
 			best = option;
 			best_failed_ms = failed_ms;
 		}
 	}
 	VEC_FREE(&sample);
-	return best.offer;
+	return best.group;
 }
 
-static void commit(struct planner *p, struct offer *chosen, const struct offer_list *offers,
+static void commit(struct planner *p, struct planned_group *chosen, const struct group_list *groups,
 		   const struct demands *demands)
 {
-	struct suppliers from = { .site = chosen->site };
+	struct suppliers from = { .cluster = chosen->cluster };
 
-	VEC_EACH(offer, offers) {
-		if (*offer == chosen ||
-		    (p->policy->balance_similar_groups && offers_are_similar(chosen, *offer) &&
-		     (*offer)->group->failed_ms <= chosen->group->failed_ms))
-			*VEC_ADD(&from.sharing) = *offer;
-		else if ((*offer)->times_chosen > 1 && (*offer)->site == chosen->site)
-			*VEC_ADD(&from.regulars) = *offer;
+	VEC_EACH(group, groups) {
+		if (*group == chosen ||
+		    (p->policy->balance_similar_groups && groups_are_similar(chosen, *group) &&
+		     (*group)->in->failed_ms <= chosen->in->failed_ms))
+			*VEC_ADD(&from.sharing) = *group;
+		else if ((*group)->times_chosen > 1 && (*group)->cluster == chosen->cluster)
+			*VEC_ADD(&from.regulars) = *group;
 	}
 	fill(p, &from, demands);
 	chosen->times_chosen++;
@@ -246,36 +217,36 @@ static void retry_dependants(struct planner *p, const struct demands *left)
 	struct demands dependants = { 0 };
 
 	VEC_EACH(demand, left) {
-		if (!(*demand)->seat && is_worth_another_try(*demand))
+		if (!(*demand)->node && is_worth_another_try(*demand))
 			*VEC_ADD(&dependants) = *demand;
 	}
-	pack_demands(p, &dependants, SEAT_BOUGHT);
+	pack_demands(p, &dependants, CAPACITY_BOUGHT);
 	VEC_FREE(&dependants);
 }
 
 bool scale_up_serve(struct planner *p, const struct demands *demands, int64_t above_priority)
 {
-	struct offer_list offers = { 0 };
+	struct group_list groups = { 0 };
 	struct demands left = { 0 };
-	bool all_seated = true;
-	struct offer *chosen;
+	bool all_placed = true;
+	struct planned_group *chosen;
 
 	VEC_EACH(demand, demands)
 		*VEC_ADD(&left) = *demand;
-	demands_drop_seated(&left);
-	if (left.count && !p->knows_newcomers)
-		find_newcomers(p);
-	OFFERS_EACH(offer, p) {
-		offer->times_chosen = 0;
-		if (!offer->obstacle && offer->group->priority > above_priority)
-			*VEC_ADD(&offers) = offer;
+	demands_drop_placed(&left);
+	if (left.count && !p->knows_new_nodes)
+		futility_gather(p);
+	GROUPS_EACH(group, p) {
+		group->times_chosen = 0;
+		if (!group->obstacle && group->in->priority > above_priority)
+			*VEC_ADD(&groups) = group;
 	}
-	VEC_SORT(&offers, highest_priority_first);
-	while (left.count && (chosen = choose(p, &offers, &left))) {
-		commit(p, chosen, &offers, &left);
+	VEC_SORT(&groups, highest_priority_first);
+	while (left.count && (chosen = choose(p, &groups, &left))) {
+		commit(p, chosen, &groups, &left);
 		if (above_priority == INT64_MIN)
 			retry_dependants(p, &left);
-		demands_drop_seated(&left);
+		demands_drop_placed(&left);
 		/* What is bought so far is sound; the next plan starts from there. */
 		if (left.count && !p->set && out_of_budget(p)) {
 			p->cut_short = true;
@@ -284,57 +255,8 @@ bool scale_up_serve(struct planner *p, const struct demands *demands, int64_t ab
 		}
 	}
 	VEC_EACH(demand, demands)
-		all_seated &= (*demand)->seat != NULL;
-	VEC_FREE(&offers);
+		all_placed &= (*demand)->node != NULL;
+	VEC_FREE(&groups);
 	VEC_FREE(&left);
-	return all_seated;
-}
-
-/* Sets aside the idle nodes that stand as spares, those that exist first. Returns how many. */
-static int reserve_spares(struct planner *p, struct offer *head)
-{
-	int found = 0;
-
-	VEC_EACH(each, &head->site->seats) {
-		struct seat *seat = *each;
-
-		if (found < head->group->spare && seat->offer && seat->offer->head == head &&
-		    seat->kind != SEAT_IDLE && !node_is(seat->slot->node, NODE_CORDONED) &&
-		    seat_is_idle(p, seat)) {
-			seat->reserved = true;
-			found++;
-		}
-	}
-	return found;
-}
-
-static bool buy_empty(struct planner *p, struct offer *head, const char *cause)
-{
-	/* A node that is being drained is quicker, and may be what holds the group at its max. */
-	VEC_EACH(seat, &head->site->seats) {
-		if ((*seat)->offer && (*seat)->offer->head == head &&
-		    removal_call_off(p, *seat, say(p, "its group needs it for its %s", cause)))
-			return false;
-	}
-	p->cause = cause;
-	OFFERS_EACH(offer, p) {
-		struct seat *seat = offer->head == head ? purchase(p, offer, NULL, NULL) : NULL;
-
-		if (seat)
-			return true;
-	}
-	return false;
-}
-
-void scale_up_floors(struct planner *p)
-{
-	OFFERS_EACH(offer, p) {
-		if (offer->head != offer)
-			continue;
-		while (offer->size < offer->bounds.least && buy_empty(p, offer, "minimum"))
-			continue;
-		for (int spares = offer->group->spare ? reserve_spares(p, offer) : 0;
-		     spares < offer->group->spare && buy_empty(p, offer, "spare nodes");)
-			spares++;
-	}
+	return all_placed;
 }

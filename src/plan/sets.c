@@ -1,8 +1,12 @@
-/* All or nothing: gangs of pods, and ProvisioningRequests. */
+#include "plan/sets.h"
+
 #include <string.h>
 
 #include "base/str.h"
-#include "plan/planner.h"
+#include "plan/explain.h"
+#include "plan/pack.h"
+#include "plan/purchase.h"
+#include "plan/scale_up.h"
 
 #define CLASS_CHECK "check-capacity.autoscaling.x-k8s.io"
 #define CLASS_ATOMIC "best-effort-atomic-scale-up.autoscaling.x-k8s.io"
@@ -10,11 +14,11 @@
 #define MAX_REQUESTED_PODS 16384
 
 /* The machines that came for a set which cannot be completed are of no use. */
-static void release_set(struct planner *p, struct site *site, const char *set)
+static void release_set(struct planner *p, struct planned_cluster *cluster, const char *set)
 {
-	VEC_EACH(seat, &site->seats) {
-		if ((*seat)->machine && str_eq((*seat)->machine->set, set))
-			(*seat)->released = say(p, "%s was only partly delivered", set);
+	VEC_EACH(node, &cluster->nodes) {
+		if ((*node)->machine && str_eq((*node)->machine->set, set))
+			(*node)->released = say(p, "%s was only partly delivered", set);
 	}
 }
 
@@ -34,11 +38,11 @@ static int serve_whole(struct planner *p, const char *set, const struct demands 
 	int missing = 0;
 
 	p->cause = p->set = set;
-	pack_demands(p, members, SEAT_BOUGHT);
+	pack_demands(p, members, CAPACITY_BOUGHT);
 	scale_up_serve(p, members, INT64_MIN);
 	p->set = NULL;
 	VEC_EACH(member, members) {
-		if (!(*member)->seat && !missing++)
+		if (!(*member)->node && !missing++)
 			explain_blocked(p, *member);
 	}
 	if (missing)
@@ -52,11 +56,11 @@ static bool in_gang(const struct pod *pod, const struct pod *member)
 	       str_eq(labels_get(pod->labels, LABEL_GANG), labels_get(member->labels, LABEL_GANG));
 }
 
-static int64_t count_bound_members(const struct site *site, const struct pod *member)
+static int64_t count_bound_members(const struct planned_cluster *cluster, const struct pod *member)
 {
 	int64_t count = 0;
 
-	TABLE_EACH(const struct pod, pod, &site->cluster->snapshot->pods)
+	TABLE_EACH(const struct pod, pod, &cluster->in->snapshot->pods)
 		count += pod->node && in_gang(pod, member);
 	return count;
 }
@@ -80,7 +84,7 @@ static void block_gang(struct planner *p, const struct demands *members, const c
 
 static void serve_gang(struct planner *p, const struct demands *members)
 {
-	struct site *site = members->items[0]->home;
+	struct planned_cluster *cluster = members->items[0]->home;
 	const struct pod *pod = members->items[0]->pod;
 	const char *set = open_set(p, "gang", pod->namespace, labels_get(pod->labels, LABEL_GANG));
 	int64_t present = 0;
@@ -95,7 +99,7 @@ static void serve_gang(struct planner *p, const struct demands *members)
 	VEC_EACH(member, members)
 		present += (*member)->may_buy;
 	if (present < size)
-		present += count_bound_members(site, pod);
+		present += count_bound_members(cluster, pod);
 	if (present < size || present < (int64_t)members->count) {
 		VEC_EACH(member, members)
 			verdict_of(p, *member)->text = say(p, "%s has %d of its %d pods so far",
@@ -107,7 +111,7 @@ static void serve_gang(struct planner *p, const struct demands *members)
 		block_gang(p, members,
 			   say(p, "%s is all or nothing, and %d of its pods would have no node",
 			       set, missing));
-		release_set(p, site, set);
+		release_set(p, cluster, set);
 	}
 }
 
@@ -136,34 +140,35 @@ struct demands sets_serve_gangs(struct planner *p, const struct demands *demands
 	return singles;
 }
 
-static void set_condition(struct planner *p, const struct site *site,
+static void set_condition(struct planner *p, const struct planned_cluster *cluster,
 			  const struct provisioning_request *request,
 			  struct request_verdict verdict)
 {
-	verdict.cluster = (size_t)(site - p->sites);
+	verdict.cluster = (size_t)(cluster - p->clusters);
 	verdict.request = request;
 	*VEC_ADD_IN(&p->plan->arena, &p->plan->requests) = verdict;
 }
 
-static int64_t count_consumers(const struct site *site, const struct provisioning_request *request)
+static int64_t count_consumers(const struct planned_cluster *cluster,
+			       const struct provisioning_request *request)
 {
 	int64_t count = 0;
 
-	TABLE_EACH(const struct pod, pod, &site->cluster->snapshot->pods)
+	TABLE_EACH(const struct pod, pod, &cluster->in->snapshot->pods)
 		count += pod->node && pod->details && str_eq(pod->namespace, request->namespace) &&
 			 str_eq(pod->details->provisioning_request, request->name);
 	return count;
 }
 
 /* NULL, or why the request can never be served. Pods that already consume it are left out. */
-static const char *list_members(struct planner *p, struct site *site,
+static const char *list_members(struct planner *p, struct planned_cluster *cluster,
 				const struct provisioning_request *request, struct demands *members)
 {
-	int64_t consumers = count_consumers(site, request);
+	int64_t consumers = count_consumers(cluster, request);
 
 	VEC_EACH(set, &request->pod_sets) {
 		const struct record *template = snapshot_record(
-			site->cluster->snapshot, KIND_POD_TEMPLATE, set->template_key);
+			cluster->in->snapshot, KIND_POD_TEMPLATE, set->template_key);
 
 		if (!template)
 			return say(p, "there is no PodTemplate %s", set->template_key);
@@ -171,7 +176,7 @@ static const char *list_members(struct planner *p, struct site *site,
 			return say(p, "it asks for more than %d pods", MAX_REQUESTED_PODS);
 		for (int64_t i = 0; i < set->count; i++) {
 			struct demand *member =
-				consumers-- > 0 ? NULL : demand_new(p, site, template->pod);
+				consumers-- > 0 ? NULL : demand_new(p, cluster, template->pod);
 
 			if (!member)
 				continue;
@@ -186,22 +191,22 @@ static const char *list_members(struct planner *p, struct site *site,
 static bool all_on_existing(const struct demands *members)
 {
 	VEC_EACH(member, members) {
-		if (!(*member)->seat || (*member)->seat->kind != SEAT_EXISTING)
+		if (!(*member)->node || (*member)->node->kind != CAPACITY_EXISTING)
 			return false;
 	}
 	return true;
 }
 
-static void provision(struct planner *p, struct site *site,
+static void provision(struct planner *p, struct planned_cluster *cluster,
 		      const struct provisioning_request *request, const struct demands *members)
 {
 	bool only_checks = str_eq(request->class, CLASS_CHECK);
 	struct request_verdict verdict = { .condition = "Provisioned",
 					   .reason = "CapacityIsNotFound" };
 	const char *set = open_set(p, "request", request->namespace, request->name);
-	struct mark mark = mark_now(p, site);
+	struct mark mark = mark_now(p, cluster);
 
-	pack_demands(p, members, SEAT_EXISTING);
+	pack_demands(p, members, CAPACITY_EXISTING);
 	if (all_on_existing(members)) {
 		verdict.holds = true;
 		verdict.reason = only_checks ? "CapacityIsFound" : "CapacityIsProvisioned";
@@ -213,40 +218,40 @@ static void provision(struct planner *p, struct site *site,
 			return;
 		if (!only_checks) {
 			verdict.message = "no group, within the limits, can take every pod";
-			release_set(p, site, set);
+			release_set(p, cluster, set);
 		}
 	}
 	if (verdict.holds || !(request->conditions & REQUEST_REFUSED))
-		set_condition(p, site, request, verdict);
+		set_condition(p, cluster, request, verdict);
 }
 
-static void serve_request(struct planner *p, struct site *site,
+static void serve_request(struct planner *p, struct planned_cluster *cluster,
 			  const struct provisioning_request *request)
 {
 	int64_t offset_ms = p->in->clock_offset_ms;
 	struct demands members = { 0 };
-	const char *flaw = list_members(p, site, request, &members);
+	const char *flaw = list_members(p, cluster, request, &members);
 
 	if (!(request->conditions & REQUEST_ACCEPTED))
 		set_condition(
-			p, site, request,
+			p, cluster, request,
 			(struct request_verdict){
 				.condition = "Accepted", true, "Accepted", "accepted by burstd" });
 	if (request->conditions & REQUEST_PROVISIONED) {
 		if (time_until(p, request->provisioned_unix_ms - offset_ms + BOOKING_MS))
-			pack_demands(p, &members, SEAT_EXISTING);
+			pack_demands(p, &members, CAPACITY_EXISTING);
 		else
-			set_condition(p, site, request,
+			set_condition(p, cluster, request,
 				      (struct request_verdict){ .condition = "BookingExpired",
 								true,
 								"CapacityReservationTimeExpired",
 								"the room is no longer held" });
 	} else if (!flaw) {
-		provision(p, site, request, &members);
+		provision(p, cluster, request, &members);
 	} else if (!time_until(p, request->created_unix_ms - offset_ms + MINUTE_MS)) {
 		/* The wait is for a template that was created with the request, and is seen after
 		 * it. */
-		set_condition(p, site, request,
+		set_condition(p, cluster, request,
 			      (struct request_verdict){
 				      .condition = "Failed", true, "FailedToCreatePods", flaw });
 	}
@@ -267,17 +272,17 @@ static int booked_then_oldest(const void *a, const void *b)
 
 void sets_serve_requests(struct planner *p)
 {
-	SITES_EACH(site, p) {
+	CLUSTERS_EACH(cluster, p) {
 		VEC(const struct provisioning_request *) live = { 0 };
 
 		TABLE_EACH(const struct record, record,
-			   &site->cluster->snapshot->records[KIND_PROVISIONING_REQUEST]) {
+			   &cluster->in->snapshot->records[KIND_PROVISIONING_REQUEST]) {
 			if (!(record->request->conditions & REQUEST_OVER) &&
 			    str_among(record->request->class, NAMES(CLASS_CHECK, CLASS_ATOMIC)))
 				*VEC_ADD_IN(&p->arena, &live) = record->request;
 		}
 		VEC_SORT(&live, booked_then_oldest);
 		VEC_EACH(request, &live)
-			serve_request(p, site, *request);
+			serve_request(p, cluster, *request);
 	}
 }

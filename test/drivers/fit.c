@@ -21,16 +21,16 @@ int main(int argc, char **argv)
 	trial_init(&trial, &snapshot);
 	MAP_EACH(const struct node, node, &snapshot.nodes) {
 		if (node->exists)
-			trial_add_node(&trial, node, SLOT_OPEN);
+			trial_add_node(&trial, node, INFO_OPEN);
 	}
 	TABLE_EACH(const struct pod, pod, &snapshot.unbound) {
-		VEC_EACH(slot, &trial.slots) {
+		VEC_EACH(info, &trial.nodes) {
 			struct buf why = { 0 };
-			enum fit fit = fit_pod(&trial, pod, *slot, NULL);
+			enum fit fit = fit_pod(&trial, pod, *info, NULL);
 
-			if (fit_pod(&trial, pod, *slot, &why) != fit)
+			if (fit_pod(&trial, pod, *info, &why) != fit)
 				return 1;
-			printf("%s/%s %s %s %s\n", pod->namespace, pod->name, (*slot)->name,
+			printf("%s/%s %s %s %s\n", pod->namespace, pod->name, (*info)->name,
 			       answers[fit], buf_text(&why));
 			buf_free(&why);
 		}

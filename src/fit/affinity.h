@@ -1,0 +1,22 @@
+/*
+ * affinity.h - the rules between pods: affinity, anti-affinity in both directions, and spread.
+ * They are answered from counts of pods by domain, so every change to a trial must be told here.
+ */
+#pragma once
+
+#include "fit/trial_state.h"
+
+bool affinity_admits(struct trial *trial, const struct pod *pod, const struct node_info *node,
+		     struct buf *why);
+/* For two pods with the same rules and namespace, whose labels differ. */
+bool affinity_treats_alike(struct trial *trial, const struct pod *a, const struct pod *b);
+/* Starts the counts that this pod will need. */
+void affinity_expect(struct trial *trial, const struct pod *pod);
+
+/* `change` is 1 after something has come, and -1 before it goes. */
+void affinity_count_pod(struct trial *trial, const struct node_info *node, const struct pod *pod,
+			int change);
+void affinity_count_node(struct trial *trial, const struct node_info *node, int change);
+/* The last node is being dropped, and its index will be used again. */
+void affinity_forget_node(struct trial *trial, const struct node_info *node);
+void affinity_free(struct trial *trial);

@@ -1,0 +1,53 @@
+#include "fit/node_rules.h"
+
+#include "fit/verdict.h"
+
+static bool selector_admits(const struct selector *selector, const struct node_info *node,
+			    struct buf *why)
+{
+	VEC_EACH(requirement, &selector->all) {
+		const char *value =
+			requirement->on_name ? info_name(node) : info_label(node, requirement->key);
+
+		if (requirement_holds(requirement, value))
+			continue;
+		if (why) {
+			buf_puts(why, "needs ");
+			requirement_describe(why, requirement);
+		}
+		return fit_refuse(why, ", a node has %s", value ? value : "no such label");
+	}
+	return !selector->absent || fit_refuse(why, "has an empty node affinity term");
+}
+
+bool info_is_selected(const struct node_info *node, const struct rules *rules, struct buf *why)
+{
+	const struct node_selector *affinity = &rules->node_affinity;
+
+	if (!selector_admits(&rules->node_labels, node, why))
+		return false;
+	VEC_EACH(term, &affinity->any) {
+		if (selector_admits(term, node, NULL))
+			return true;
+	}
+	return !affinity->any.count || selector_admits(&affinity->any.items[0], node, why);
+}
+
+bool info_is_tolerable(const struct node_info *node, const struct rules *rules, struct buf *why)
+{
+	static const struct taint cordon = { TAINT_CORDON, "", "NoSchedule" };
+
+	if (node->is->flags & NODE_CORDONED && !taint_tolerated(&cordon, &rules->tolerations))
+		return fit_refuse(why, "the node is cordoned");
+	VEC_EACH(taint, &node->is->taints) {
+		if (!taint_tolerated(taint, &rules->tolerations))
+			return fit_refuse(why, "does not tolerate %s%s%s:%s", taint->key,
+					  *taint->value ? "=" : "", taint->value, taint->effect);
+	}
+	return true;
+}
+
+bool fit_node_rules(const struct rules *rules, const struct node_info *node, struct buf *why)
+{
+	return info_is_selected(node, rules, why) && info_is_tolerable(node, rules, why);
+}

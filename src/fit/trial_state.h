@@ -1,0 +1,18 @@
+/* trial_state.h - what a trial holds. Only trial.c changes its nodes; the rules read them. */
+#pragma once
+
+#include "fit/node_info.h"
+
+struct trial {
+	const struct snapshot *snapshot;
+	VEC(struct node_info *) nodes;
+	uint64_t work; /* roughly, comparisons made: for a caller that keeps a budget */
+
+	struct arena arena;
+	int resources;
+	VEC(struct node_info *) recycled_nodes;
+	VEC(struct step) journal;
+	/* Both NULL until some pod is asked about. */
+	struct affinity_cache *affinity;
+	struct counter_set *counters;
+};

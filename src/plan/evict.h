@@ -1,0 +1,21 @@
+/* evict.h - may a node's pods be moved, and where to? */
+#pragma once
+
+#include "plan/pack.h"
+
+/* What the plan's evictions take from disruption budgets. */
+struct budgets {
+	VEC(const struct budget *) spent; /* one entry for each pod */
+};
+
+/* The pods that would need another node. NULL, or what forbids moving one of them. */
+const char *evict_list(struct planner *p, const struct planned_node *node, struct budgets *budgets,
+		       struct demands *movers);
+/* Takes the node's pods off it, as its removal would. */
+void evict_withdraw(struct planned_node *node);
+/* NULL, or why one of them has no place. */
+const char *evict_reschedule(struct planner *p, struct planned_cluster *cluster,
+			     const struct demands *movers, node_filter *allowed,
+			     const void *context);
+/* The usual filter: a node that is there, and is neither a spare nor about to go. */
+bool node_takes_movers(const struct planned_node *node, const void *context);

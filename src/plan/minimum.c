@@ -1,0 +1,54 @@
+#include "plan/minimum.h"
+
+#include "plan/purchase.h"
+#include "plan/removal.h"
+
+/* Sets aside the idle nodes that stand as spares, those that exist first. Returns how many. */
+static int reserve_spares(struct planner *p, struct planned_group *head)
+{
+	int found = 0;
+
+	VEC_EACH(each, &head->cluster->nodes) {
+		struct planned_node *node = *each;
+
+		if (found < head->in->spare && node->group && node->group->head == head &&
+		    node->kind != CAPACITY_NONE && !node_is(node->info->real, NODE_CORDONED) &&
+		    node_is_idle(p, node)) {
+			node->reserved = true;
+			found++;
+		}
+	}
+	return found;
+}
+
+static bool buy_empty(struct planner *p, struct planned_group *head, const char *cause)
+{
+	/* A node that is being drained is quicker, and may be what holds the group at its max. */
+	VEC_EACH(node, &head->cluster->nodes) {
+		if ((*node)->group && (*node)->group->head == head &&
+		    removal_call_off(p, *node, say(p, "its group needs it for its %s", cause)))
+			return false;
+	}
+	p->cause = cause;
+	GROUPS_EACH(group, p) {
+		struct planned_node *node =
+			group->head == head ? purchase(p, group, NULL, NULL) : NULL;
+
+		if (node)
+			return true;
+	}
+	return false;
+}
+
+void minimum_plan(struct planner *p)
+{
+	GROUPS_EACH(group, p) {
+		if (group->head != group)
+			continue;
+		while (group->size < group->bounds.least && buy_empty(p, group, "minimum"))
+			continue;
+		for (int spares = group->in->spare ? reserve_spares(p, group) : 0;
+		     spares < group->in->spare && buy_empty(p, group, "spare nodes");)
+			spares++;
+	}
+}

@@ -1,0 +1,7 @@
+/* minimum.h - keeping each group at its min, and with its spare nodes. */
+#pragma once
+
+#include "plan/planner.h"
+
+/* Reserves idle nodes as spares; for what is missing, calls off a drain or buys. */
+void minimum_plan(struct planner *p);

@@ -1,0 +1,22 @@
+/* purchase.h - buying machines within the limits, and placing pods, in a way that can be undone. */
+#pragma once
+
+#include "plan/demand.h"
+
+/* A point to go back to. */
+struct mark {
+	struct planned_cluster *cluster; /* NULL for all of them */
+	size_t *trials;
+	size_t trial;
+	size_t purchases, placed;
+};
+
+/* Buys a machine on which the pod (or NULL) fits. If there is none, appends to `why` if given. */
+struct planned_node *purchase(struct planner *p, struct planned_group *group, const struct pod *pod,
+			      struct buf *why);
+/* `pod` is the demand's variant for the node's cluster. */
+void place_demand(struct planner *p, struct demand *demand, struct planned_node *node,
+		  const struct pod *pod);
+/* With `only`, nothing may be changed in another cluster before the undoing. */
+struct mark mark_now(struct planner *p, struct planned_cluster *only);
+void undo_to(struct planner *p, struct mark mark);
