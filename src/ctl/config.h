@@ -1,7 +1,10 @@
 /* config.h - the configuration file, read into settings, clusters, providers and groups. */
 #pragma once
 
-#include "provider/provider.h"
+#include "net/http.h"
+#include "provider/close.h"
+#include "provider/op.h"
+#include "provider/registry.h"
 #include "sys/log.h"
 
 #define DEFAULT_CONFIG_PATH "/etc/burstd/burstd.conf"

@@ -57,11 +57,17 @@ void fleet_free(struct fleet *fleet)
 	free(fleet);
 }
 
+static int pass_all(void *user UNUSED, struct op *op UNUSED, struct err *err UNUSED)
+{
+	return 0;
+}
+
 struct op *fleet_op(struct fleet *fleet,
 		    void (*done)(void *user, struct op *op, const struct err *err), void *user)
 {
 	struct op *op = op_new(fleet->provider, &fleet->settings->subject);
 
+	op->gate = pass_all;
 	op->done = done;
 	op->user = user;
 	return op;

@@ -7,9 +7,9 @@
 #include "base/units.h"
 #include "kube/kubeconfig.h"
 #include "net/http.h"
-#include "sys/child.h"
 #include "sys/log.h"
 #include "sys/loop.h"
+#include "sys/os_child.h"
 #include "sys/secret.h"
 
 #define LOOK_FOR_ROTATION_MS SECOND_MS
@@ -175,6 +175,13 @@ static void on_reply(void *user, const struct http_reply *http, const struct err
 	finish(call, &reply);
 }
 
+static int pass_gate(void *user, struct err *err)
+{
+	struct call *call = user;
+
+	return call->request.gate(call->request.user, err);
+}
+
 static int on_data(void *user, const char *bytes, size_t length, struct err *err)
 {
 	struct call *call = user;
@@ -217,6 +224,7 @@ static void transmit(struct call *call)
 		.timeout_ms = request->timeout_ms,
 		.silence_ms = request->silence_ms,
 		.max_body_bytes = MAX_REPLY_BYTES,
+		.gate = request->gate ? pass_gate : NULL,
 		.on_data = request->on_data ? on_data : NULL,
 		.on_accepted = on_accepted,
 		.done = on_reply,

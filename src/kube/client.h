@@ -20,6 +20,7 @@ struct kube_request {
 	bool repeatable; /* a write that carries a resourceVersion */
 	int64_t timeout_ms;
 	int64_t silence_ms;
+	int (*gate)(void *user, struct err *err); /* as in http_request */
 	int (*on_data)(void *user, const char *bytes, size_t length, struct err *err);
 	void (*on_accepted)(void *user);
 	kube_fn *done; /* once, from the loop */

@@ -1,9 +1,11 @@
 /* kubeconfig.h - where an API server is and who we are to it. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/err.h"
 #include "base/vec.h"
-#include "net/tls.h"
+#include "net/tls_config.h"
 
 struct kube_access {
 	struct arena arena;

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 #include "base/buf.h"
-#include "sys/sockets.h"
+#include "sys/os_socket.h"
 
 struct der {
 	const uint8_t *bytes;

@@ -136,6 +136,20 @@ static bool goes_on(struct conn *conn, ssize_t moved)
 	return false;
 }
 
+/* Returns whether sending may go on; if not, the handler has been told. */
+static bool is_cleared_to_send(struct conn *conn)
+{
+	bool is_first_byte_next = conn->unsent.length && !conn->has_sent &&
+				  (!conn->tls || tls_established(conn->tls));
+	struct err err;
+
+	if (!is_first_byte_next || !conn->handler->may_send ||
+	    conn->handler->may_send(conn->user, &err) == 0)
+		return true;
+	conn->handler->on_end(conn->user, &err);
+	return false;
+}
+
 static void on_stream_ready(void *user, int events)
 {
 	struct conn *conn = user;
@@ -152,8 +166,11 @@ static void on_stream_ready(void *user, int events)
 	}
 	if (!goes_on(conn, moved))
 		return;
-	while ((moved = send_some(conn)) > 0)
-		continue;
+	do {
+		if (!is_cleared_to_send(conn))
+			return;
+		moved = send_some(conn);
+	} while (moved > 0);
 	if (!goes_on(conn, moved))
 		return;
 	waiting = conn->unsent.length;

@@ -11,11 +11,16 @@ struct conn_target {
 	const char *proxy_url; /* or NULL */
 };
 
-/* Called from the loop. Either may close the connection. */
+/* Called from the loop. The first two may close the connection. */
 struct conn_handler {
 	void (*on_data)(void *user, const char *bytes, size_t length);
 	/* The last call; the handler must close the connection. `err` is NULL at an orderly end. */
 	void (*on_end)(void *user, const struct err *err);
+	/*
+	 * Optional. Asked just before the first byte of a conn_write goes to the socket or to TLS,
+	 * and must not close the connection. A result of -1 sends nothing, and leads to on_end.
+	 */
+	int (*may_send)(void *user, struct err *err);
 };
 
 struct conn *conn_open(const struct conn_target *target);

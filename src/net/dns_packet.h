@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "sys/sockets.h"
+#include "sys/os_socket.h"
 
 #define DNS_MAX_ADDRESSES 8
 

@@ -12,7 +12,6 @@
 
 #define USUAL_TIMEOUT_MS (30 * SECOND_MS)
 #define USUAL_MAX_BODY_BYTES (4 * MIB)
-#define LONGEST_RETRY_AFTER_MS (15 * MINUTE_MS)
 /* A server may be closing a connection that has idled longer, and a write would be left unsure. */
 #define FRESH_FOR_WRITES_MS (2 * SECOND_MS)
 
@@ -28,7 +27,7 @@ struct http_call {
 
 	struct http_parser parser;
 	struct buf body;
-	bool heard, streaming;
+	bool heard, streaming, was_refused;
 	bool in_callback, cancelled;
 };
 
@@ -60,21 +59,6 @@ static void fail(struct http_call *call, struct err err)
 	destroy(call);
 }
 
-static int64_t read_retry_after(const struct http_reply *reply)
-{
-	const char *text = http_header(reply, "Retry-After");
-	int64_t value;
-	int64_t their_now;
-
-	if (str_to_int(text, &value))
-		return MIN(MAX(value, 0), LONGEST_RETRY_AFTER_MS / SECOND_MS) * SECOND_MS;
-	if (!date_parse_http(text, &value))
-		return 0;
-	if (!date_parse_http(http_header(reply, "Date"), &their_now))
-		their_now = wall_ms();
-	return MIN(MAX(value - their_now, 0), LONGEST_RETRY_AFTER_MS);
-}
-
 static void succeed(struct http_call *call, bool reusable)
 {
 	struct http_reply *reply = &call->parser.reply;
@@ -85,7 +69,7 @@ static void succeed(struct http_call *call, bool reusable)
 	}
 	reply->body = buf_text(&call->body);
 	reply->body_length = call->body.length;
-	reply->retry_after_ms = read_retry_after(reply);
+	reply->retry_after_ms = http_retry_after_ms(reply);
 	call->request.done(call->request.user, reply, NULL);
 	destroy(call);
 }
@@ -138,6 +122,14 @@ static void on_data(void *user, const char *bytes, size_t length)
 		succeed(call, parser->keeps_open && !length);
 }
 
+static int may_send(void *user, struct err *err)
+{
+	struct http_call *call = user;
+
+	call->was_refused = call->request.gate && call->request.gate(call->request.user, err) < 0;
+	return call->was_refused ? -1 : 0;
+}
+
 static void send_on(struct http_call *call, struct conn *idle);
 
 static void on_end(void *user, const struct err *cause)
@@ -147,7 +139,7 @@ static void on_end(void *user, const struct err *cause)
 
 	if (!cause && call->parser.ends_at_close) {
 		succeed(call, false);
-	} else if (call->reused && !call->heard &&
+	} else if (call->reused && !call->heard && !call->was_refused &&
 		   (call->request.repeatable || !conn_has_sent(call->conn))) {
 		conn_close(call->conn);
 		send_on(call, NULL);
@@ -161,7 +153,7 @@ static void on_end(void *user, const struct err *cause)
 
 static void send_on(struct http_call *call, struct conn *idle)
 {
-	static const struct conn_handler handler = { on_data, on_end };
+	static const struct conn_handler handler = { on_data, on_end, may_send };
 
 	call->reused = idle != NULL;
 	call->conn = idle ? idle : conn_open(&call->target);
@@ -254,4 +246,9 @@ struct http_call *http_send(const struct http_request *request)
 				  call->request.repeatable ? INT64_MAX : FRESH_FOR_WRITES_MS));
 	timer_start(&call->timer, 0, check_deadlines, call);
 	return call;
+}
+
+void http_close_idle(void)
+{
+	pool_close_all();
 }

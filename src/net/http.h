@@ -5,21 +5,8 @@
 #include <stdint.h>
 
 #include "base/err.h"
-#include "net/tls.h"
-
-struct http_header {
-	const char *name;
-	const char *value; /* a header whose value is NULL is not sent */
-};
-
-struct http_reply {
-	int status;
-	const struct http_header *headers;
-	size_t header_count;
-	const char *body; /* followed by a NUL; empty if it went to on_data */
-	size_t body_length;
-	int64_t retry_after_ms; /* 0 without the header */
-};
+#include "net/http_reply.h"
+#include "net/tls_config.h"
 
 struct http_request {
 	const char *method;
@@ -37,6 +24,12 @@ struct http_request {
 	int64_t silence_ms;	/* longest wait for the next byte; 0 means no such limit */
 	size_t max_body_bytes;	/* of a buffered body; 0 means 4 MiB */
 
+	/*
+	 * If set, is asked in the very callback that would send the request's first byte, and
+	 * again for any repeat. A result of -1 sends nothing, and fails the call with `err`. It
+	 * must not cancel the call.
+	 */
+	int (*gate)(void *user, struct err *err);
 	/* If set, takes the body of a 2xx reply piece by piece. A result of -1 fails the call. */
 	int (*on_data)(void *user, const char *bytes, size_t length, struct err *err);
 	/* If set, hears of a 2xx reply before its body arrives. */
@@ -53,6 +46,5 @@ struct http_request {
 struct http_call *http_send(const struct http_request *request);
 /* `done` is not called. Allowed from inside on_data and on_accepted. */
 void http_cancel(struct http_call *call);
-const char *http_header(const struct http_reply *reply, const char *name); /* or NULL */
 /* Closes the connections kept for reuse. */
 void http_close_idle(void);

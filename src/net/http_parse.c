@@ -18,15 +18,6 @@ enum {
 	AT_END,
 };
 
-const char *http_header(const struct http_reply *reply, const char *name)
-{
-	for (size_t i = 0; i < reply->header_count; i++) {
-		if (str_eq_nocase(reply->headers[i].name, name))
-			return reply->headers[i].value;
-	}
-	return NULL;
-}
-
 static enum http_step broken(struct err *err, const char *part)
 {
 	err_set(err, ERR_RETRY, "the reply is not proper HTTP: bad %s", part);

@@ -1,9 +1,12 @@
 /* http_parse.h - an HTTP/1.1 reply from bytes that arrive in any pieces. Zeroed, it is ready. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/buf.h"
+#include "base/err.h"
 #include "base/vec.h"
-#include "net/http.h"
+#include "net/http_reply.h"
 
 enum http_step {
 	HTTP_WANTS_MORE,

@@ -4,7 +4,6 @@
 
 #include "base/str.h"
 #include "base/units.h"
-#include "net/http.h"
 #include "sys/loop.h"
 
 #define MAX_IDLE 16
@@ -84,7 +83,7 @@ void pool_give(const struct conn_target *target, struct conn *conn)
 	timer_start(&idle->timer, IDLE_LIFE_MS, discard, idle);
 }
 
-void http_close_idle(void)
+void pool_close_all(void)
 {
 	while (idlers.count)
 		discard(idlers.items[0]);

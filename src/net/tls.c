@@ -1,7 +1,9 @@
+#include "net/tls.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "net/tls_config.h"
+#include "net/tls_validator.h"
 #include "net/url.h"
 #include "sys/os.h"
 
@@ -103,13 +105,18 @@ void *tls_wire_room(struct tls *tls, size_t *room)
 	return br_ssl_engine_recvrec_buf(&tls->client.eng, room);
 }
 
-void tls_wire_received(struct tls *tls, size_t length)
+static void note_progress(struct tls *tls)
 {
-	br_ssl_engine_recvrec_ack(&tls->client.eng, length);
 	if (!tls->established && br_ssl_engine_current_state(&tls->client.eng) & BR_SSL_SENDAPP) {
 		tls->established = true;
 		buf_free(&tls->validator.leaf);
 	}
+}
+
+void tls_wire_received(struct tls *tls, size_t length)
+{
+	br_ssl_engine_recvrec_ack(&tls->client.eng, length);
+	note_progress(tls);
 }
 
 const void *tls_wire_pending(struct tls *tls, size_t *length)
@@ -120,6 +127,7 @@ const void *tls_wire_pending(struct tls *tls, size_t *length)
 void tls_wire_sent(struct tls *tls, size_t length)
 {
 	br_ssl_engine_sendrec_ack(&tls->client.eng, length);
+	note_progress(tls);
 }
 
 const void *tls_plain_pending(struct tls *tls, size_t *length)
@@ -137,7 +145,7 @@ size_t tls_write(struct tls *tls, const void *bytes, size_t length)
 	size_t room;
 	unsigned char *to = br_ssl_engine_sendapp_buf(&tls->client.eng, &room);
 
-	if (!to || !length)
+	if (!to || !length || !tls->established)
 		return 0;
 	length = MIN(length, room);
 	memcpy(to, bytes, length);

@@ -1,30 +1,10 @@
-/* tls.h - whom a TLS client trusts and who it is. Certificates are always verified. */
+/* tls.h - one connection's engine: bytes in, bytes out, and the caller owns the socket. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "base/buf.h"
-#include "base/err.h"
-
-struct tls_options {
-	/* The first one given is what is trusted; with none, the system's bundle. */
-	const char *pin; /* "sha256:HEX" of the server's public key; replaces every other check */
-	const char *ca_pem;
-	const char *ca_file;
-	const char *server_name; /* verified in place of the URL's host */
-	const char *client_cert_pem;
-	const char *client_key_pem;
-	bool suggest_pin; /* a refused certificate's error gives the pin that would admit it */
-};
-
-/* Copies what it needs. Connections hold their own reference, so it may be released at any time. */
-struct tls_config *tls_config_new(const struct tls_options *options, struct err *err);
-void tls_config_release(struct tls_config *config);	       /* accepts NULL */
-struct tls_config *tls_config_hold(struct tls_config *config); /* likewise */
-bool tls_pin_is_valid(const char *pin);
-
-/* One connection's engine: bytes in, bytes out, and the caller owns the socket. */
+#include "net/tls_config.h"
 
 /* A NULL config trusts the system's bundle. */
 struct tls *tls_new(struct tls_config *config, const char *host, struct err *err);

@@ -5,6 +5,7 @@
 
 #include "base/base64.h"
 #include "base/str.h"
+#include "net/tls_keys.h"
 #include "sys/file.h"
 #include "sys/os.h"
 

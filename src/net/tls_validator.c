@@ -1,12 +1,16 @@
+#include "net/tls_validator.h"
+
 #include <stdio.h>
 #include <string.h>
 
 #include "base/str.h"
 #include "base/units.h"
+#include "net/cert.h"
 #include "net/tls_config.h"
 #include "net/url.h"
 #include "sys/loop.h"
 
+#define TLS_PIN_BYTES (sizeof(TLS_PIN_PREFIX) + 64)
 #define MAX_LEAF_BYTES (64 * KIB)
 #define DAYS_BEFORE_1970 719528 /* as BearSSL counts them */
 

@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "base/err.h"
-#include "sys/sockets.h"
+#include "sys/os_socket.h"
 
 struct host_port {
 	char host[256]; /* lower case; an IPv6 address has no brackets */

@@ -1,7 +1,7 @@
 /* login.h - a controller's account: the provider gives it, and a machine may have its own. */
 #pragma once
 
-#include "provider/rest.h"
+#include "provider/provider.h"
 
 struct login {
 	const char *username, *password_file;

@@ -1,11 +1,11 @@
-/* Operations: their turn, their deadline, their memory and their end. */
+#include "provider/op.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/str.h"
 #include "base/units.h"
-#include "provider/rest.h"
 #include "sys/secret.h"
 
 #define LONGEST_OPERATION_MS (30 * MINUTE_MS)
@@ -65,7 +65,10 @@ static void leave(struct op *op)
 		i++;
 	VEC_REMOVE(&provider->ops, i);
 	timer_stop(&op->timer);
-	rest_abandon(op);
+	if (provider->renewal == op)
+		provider->renewal = NULL;
+	if (op->drop_call)
+		op->drop_call(op);
 	if (op->abandon)
 		op->abandon(op);
 	admit_waiting(provider);
@@ -111,6 +114,8 @@ void op_fail_with(struct op *op, const struct err *err)
 	/* Failing to follow a change is no sign that the change failed. */
 	if (op->has_written && !is_verdict)
 		op->outcome.kind = ERR_UNSURE;
+	if (op->was_refused && op->is_in_doubt)
+		op->outcome.kind = ERR_UNSURE;
 	op_done(op);
 }
 
@@ -123,6 +128,17 @@ void op_fail(struct op *op, enum err_kind kind, const char *format, ...)
 	vsnprintf(err.text, sizeof(err.text), format, args);
 	va_end(args);
 	op_fail_with(op, &err);
+}
+
+int op_pass_gate(struct op *op, struct err *err)
+{
+	err_set(err, ERR_CONFIG, "nothing was sent: this operation may only read");
+	if (!op->gate || op->gate(op->user, op, err) < 0) {
+		op->was_refused = true;
+		return -1;
+	}
+	op->has_sent = op->is_in_doubt = true;
+	return 0;
 }
 
 void op_accepted(struct op *op)
@@ -216,15 +232,4 @@ const char *op_printf(struct op *op, const char *format, ...)
 	text = arena_vprintf(&op->arena, format, args);
 	va_end(args);
 	return text;
-}
-
-void provider_close(struct provider *provider)
-{
-	for (size_t i = provider->ops.count; i-- > 0;)
-		op_cancel(provider->ops.items[i]);
-	VEC_FREE(&provider->ops);
-	rest_forget(provider);
-	if (provider->type && provider->type->close)
-		provider->type->close(provider);
-	tls_config_release(provider->tls);
 }

@@ -33,7 +33,12 @@ void program_run(struct op *op, struct strings argv, const char *input, bool cha
 		 program_step *then)
 {
 	struct work *work = OP_WORK(op, struct work);
+	struct err err;
 
+	if (changes && op_pass_gate(op, &err) < 0) {
+		op_fail_with(op, &err);
+		return;
+	}
 	*work = (struct work){ .program = argv.items[0], .changes = changes, .then = then };
 	op->abandon = kill_child;
 	work->child = child_start(&(struct child_options){ .argv = argv,

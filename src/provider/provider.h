@@ -6,7 +6,8 @@
 
 #include "base/conf.h"
 #include "model/group.h"
-#include "net/http.h"
+#include "net/tls_config.h"
+#include "provider/reply_cache.h"
 #include "sys/loop.h"
 
 /* On the machines and pools that burstd makes; the value is the group's pool or family. */
@@ -15,39 +16,6 @@
 struct op;
 struct rest_reply;
 struct rest_message;
-
-enum instance_state {
-	INSTANCE_PENDING,
-	INSTANCE_RUNNING,
-	INSTANCE_FAILED,
-	INSTANCE_DELETING,
-	INSTANCE_OFF,
-	INSTANCE_UNSEEN, /* there is no way to ask, so its Node tells */
-};
-
-/* Strings live until the operation ends. Only the id is required. */
-struct instance {
-	const char *id, *name;
-	const char *provider_id, *address;
-	enum instance_state state;
-	const char *error;
-	int64_t created_unix_ms;
-	bool is_remnant; /* only a part is left, so it cannot be any node */
-};
-
-struct listing {
-	VEC(struct instance) instances;
-	int target;	/* a pool's count */
-	bool unsettled; /* a deletion may or may not have lowered it yet: it is not to be written */
-	bool absent;	/* a pool that is made on demand, and does not exist now */
-	struct err fill; /* why the pool has not reached its count, if the provider says */
-	int64_t fill_unix_ms;
-};
-
-struct discovered {
-	const char *name;
-	int min, max;
-};
 
 /* A group, with what its provider needs to know of it. */
 struct subject {
@@ -79,8 +47,7 @@ struct provider {
 	int64_t quiet_until_ms; /* after being throttled */
 	int64_t credentials_until_ms;
 	struct op *renewal;
-	VEC(struct cached_reply) cache;
-	struct timer cache_timer;
+	struct reply_cache cache;
 };
 
 typedef void op_fn(struct op *op);
@@ -130,73 +97,3 @@ struct provider_type {
 	void (*explain)(const struct rest_reply *reply, struct err *err);
 	bool speaks_xml;
 };
-
-struct op {
-	struct provider *provider;
-	struct subject *subject;
-	const char *pool;
-
-	/* What is asked. */
-	int from, to;
-	struct strings ids; /* of machines that exist */
-	const char *name;
-	void *machine;	   /* settings, in an inventory */
-	bool force;	   /* cut the power */
-	bool discard;	   /* it never worked, so it is not worth keeping asleep */
-	bool empties_pool; /* every other machine of the pool is drained too, or there is none */
-
-	/* What is answered. */
-	struct shape shape;
-	const char *warning; /* about the group, from describe */
-	struct listing listing;
-	VEC(struct discovered) discovered;
-	int64_t retry_after_ms;
-
-	/* The provider's own, between its steps. */
-	struct arena arena;
-	void *work;
-	void (*abandon)(struct op *op); /* releases what `work` holds, however the operation ends */
-
-	/* The core's. */
-	void (*accepted)(void *user, struct op *op);
-	void (*done)(void *user, struct op *op, const struct err *err);
-	void *user;
-
-	op_fn *next;
-	struct timer timer;
-	int64_t deadline_ms;
-	bool running, in_lane, has_written;
-	struct rest_call *call;
-	struct err outcome;
-};
-
-/* The types in this build; the list ends with NULL. */
-extern const struct provider_type *const provider_types[];
-const struct provider_type *provider_type_named(const char *name);
-void provider_close(struct provider *provider);
-
-/* For the core: fill in the question, then start it. `done` is called once, from the loop. */
-struct op *op_new(struct provider *provider, struct subject *subject);
-void op_start(struct op *op, op_fn *first_step);
-void op_cancel(struct op *op); /* accepts NULL */
-
-/* For providers. */
-void op_done(struct op *op);
-void op_fail(struct op *op, enum err_kind kind, const char *format, ...) PRINTF(3, 4);
-void op_fail_with(struct op *op, const struct err *err);
-/* The change has been taken on, and what follows only waits for its end: others may go ahead. */
-void op_accepted(struct op *op);
-void op_after(struct op *op, int64_t delay_ms, op_fn *step);
-/* Copies the strings. An instance with no id fails the operation; then this returns false. */
-bool op_list_instance(struct op *op, struct instance instance);
-/* Ends the list of one machine of an inventory. */
-void op_list_power(struct op *op, enum instance_state state);
-/* Ends an add that the pool's present count makes needless or wrong. Returns whether to go on. */
-bool op_count_is_as_expected(struct op *op, int64_t count);
-/* For discover: whether a group has the tags that the provider's section asks for. */
-bool op_wants_tags(struct op *op, const void *tags,
-		   const char *(*value_of)(const void *tags, const char *key));
-void op_discovered(struct op *op, const char *name, int64_t min, int64_t max);
-const char *op_printf(struct op *op, const char *format, ...) PRINTF(2, 3);
-#define OP_WORK(op, type)                                                                          \
-	((type *)((op)->work ? (op)->work : ((op)->work = ARENA_NEW(&(op)->arena, type))))

@@ -1,6 +1,7 @@
 /* The build defines PROVIDERS as X(name) for each provider that it includes. */
+#include "provider/registry.h"
+
 #include "base/str.h"
-#include "provider/provider.h"
 
 #define X(name) extern const struct provider_type name##_provider;
 PROVIDERS

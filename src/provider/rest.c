@@ -16,7 +16,6 @@
 #define USUAL_THROTTLE_MS (5 * SECOND_MS)
 /* A longer wait fails the operation, so that another group can be tried meanwhile. */
 #define LONGEST_THROTTLE_WAIT_MS (10 * SECOND_MS)
-#define SHARED_FOR_MS (SECOND_MS / 2)
 #define MAX_BODY_BYTES (16 * MIB)
 #define MAX_ITEM_BYTES MIB
 #define MAX_CALLS 5000 /* in one operation: an end to pages that never end */
@@ -28,6 +27,7 @@ struct rest_call {
 	int64_t sent_ms;
 	int tries, calls;
 	bool has_renewed, awaits_credentials, delivered_items;
+	bool was_in_doubt; /* the operation, before this try */
 };
 
 static void attempt(struct op *op);
@@ -37,38 +37,8 @@ static bool only_reads(const struct rest_request *request)
 	return request->reads || str_eq(request->method, "GET");
 }
 
-void rest_forget(struct provider *provider)
+static void drop_call(struct op *op)
 {
-	VEC_EACH(entry, &provider->cache)
-		arena_free(&entry->arena);
-	VEC_FREE(&provider->cache);
-	timer_stop(&provider->cache_timer);
-}
-
-static void on_cache_expired(void *provider)
-{
-	rest_forget(provider);
-}
-
-/* Takes over the arena that the body is in. */
-static void share(struct provider *provider, const char *url, const struct json *body,
-		  struct arena *arena)
-{
-	struct cached_reply *entry = VEC_ADD(&provider->cache);
-
-	entry->url = arena_strdup(arena, url);
-	entry->body = body;
-	entry->arena = *arena;
-	*arena = (struct arena){ 0 };
-	timer_hasten(&provider->cache_timer, SHARED_FOR_MS, on_cache_expired, provider);
-}
-
-void rest_abandon(struct op *op)
-{
-	if (op->provider->renewal == op)
-		op->provider->renewal = NULL;
-	if (!op->call)
-		return;
 	http_cancel(op->call->http);
 	json_stream_free(op->call->stream);
 	op->call = NULL;
@@ -89,7 +59,7 @@ static void retry_or_fail(struct op *op, const struct err *err)
 	bool failed_quickly = now_ms() - call->sent_ms < op->provider->timeout_ms / 2;
 
 	if (err->kind == ERR_RETRY && call->tries < MAX_TRIES && failed_quickly &&
-	    !call->delivered_items)
+	    !op->was_refused && !call->delivered_items)
 		op_after(op, jitter_ms((int64_t)FIRST_RETRY_MS << 2 * (call->tries - 1)), attempt);
 	else
 		op_fail_with(op, err);
@@ -192,8 +162,17 @@ static void on_answer(struct op *op, const struct http_reply *http, struct json_
 		return;
 	}
 	if (request->shared)
-		share(op->provider, request->url, reply.body, arena);
+		reply_cache_add(&op->provider->cache, request->url, reply.body, arena);
 	request->then(op, &reply);
+}
+
+static bool surely_changed_nothing(const struct http_reply *http, const struct err *err)
+{
+	if (err)
+		return err->kind != ERR_UNSURE;
+	/* "See other" is how some servers say that they have done it. */
+	return http->status == 307 || http->status == 308 ||
+	       (http->status / 100 == 4 && http->status != 408);
 }
 
 static void on_reply(void *user, const struct http_reply *http, const struct err *err)
@@ -208,7 +187,9 @@ static void on_reply(void *user, const struct http_reply *http, const struct err
 		  (int)strcspn(op->call->request.url, "?"), op->call->request.url,
 		  err ? err->text : op_printf(op, "HTTP %d", http->status));
 	if (!only_reads(&op->call->request))
-		rest_forget(op->provider);
+		reply_cache_clear(&op->provider->cache);
+	if (surely_changed_nothing(http, err))
+		op->is_in_doubt = op->call->was_in_doubt;
 	if (err)
 		retry_or_fail(op, err);
 	else
@@ -227,6 +208,11 @@ static int on_data(void *user, const char *bytes, size_t length, struct err *err
 	/* An item has failed the operation. */
 	*err = op->outcome;
 	return op->outcome.kind ? -1 : 0;
+}
+
+static int pass_gate(void *op, struct err *err)
+{
+	return op_pass_gate(op, err);
 }
 
 static void transmit(struct op *op)
@@ -253,6 +239,7 @@ static void transmit(struct op *op)
 						       .on_item = request->on_item,
 						       .user = op });
 	call->tries++;
+	call->was_in_doubt = op->is_in_doubt;
 	call->sent_ms = now_ms();
 	call->http = http_send(&(struct http_request){
 		.method = message.method,
@@ -267,6 +254,7 @@ static void transmit(struct op *op)
 		.timeout_ms = op->provider->timeout_ms * (call->stream ? 6 : 1),
 		.silence_ms = op->provider->timeout_ms,
 		.max_body_bytes = MAX_BODY_BYTES,
+		.gate = only_reads(request) ? NULL : pass_gate,
 		.on_data = call->stream ? on_data : NULL,
 		.done = on_reply,
 		.user = op,
@@ -308,14 +296,12 @@ static void await_credentials(struct op *op)
 
 static bool answer_from_cache(struct op *op)
 {
-	VEC_EACH(entry, &op->provider->cache) {
-		if (!str_eq(entry->url, op->call->request.url))
-			continue;
-		op->call->request.then(op,
-				       &(struct rest_reply){ .status = 200, .body = entry->body });
-		return true;
-	}
-	return false;
+	const struct rest_request *request = &op->call->request;
+	const struct cached_reply *cached = reply_cache_find(&op->provider->cache, request->url);
+
+	if (cached)
+		request->then(op, &(struct rest_reply){ .status = 200, .body = cached->body });
+	return cached != NULL;
 }
 
 static void attempt(struct op *op)
@@ -344,6 +330,7 @@ void rest_send(struct op *op, const struct rest_request *request)
 
 	*call = (struct rest_call){ .request = *request, .calls = call->calls + 1 };
 	op->call = call;
+	op->drop_call = drop_call;
 	call->request.method = str_or(request->method, "GET");
 	if (*request->url == '/')
 		call->request.url = op_printf(op, "%s%s", op->provider->api_url, request->url);

@@ -5,7 +5,8 @@
 #pragma once
 
 #include "base/json_write.h"
-#include "provider/provider.h"
+#include "net/http.h"
+#include "provider/op.h"
 
 #define REST_MAX_HEADERS 12
 
@@ -34,7 +35,7 @@ struct rest_request {
 	struct tls_config *tls; /* in place of the provider's */
 	rest_step *then;
 
-	bool reads;	    /* changes nothing, though not a GET */
+	bool reads;	    /* changes nothing, though not a GET, and so passes no gate */
 	bool anonymous;	    /* is not authorised: it asks for credentials */
 	bool allow_plain;   /* to a cloud's credential endpoint */
 	bool is_text;	    /* the body is not parsed */
@@ -57,12 +58,3 @@ void rest_add_header(struct rest_message *message, const char *name, const char 
 /* The secret is in the file if one is named, and is read each time so that it can be rotated. */
 int rest_secret(struct op *op, const char *file, const char *otherwise, const char **secret,
 		struct err *err);
-
-/* For op.c. */
-struct cached_reply {
-	struct arena arena;
-	const char *url;
-	const struct json *body;
-};
-void rest_abandon(struct op *op);
-void rest_forget(struct provider *provider);

@@ -1,27 +1,9 @@
-/* file.h - whole files. Errors name the path; a missing file is ERR_NOT_FOUND. */
+/* file.h - files of text and of secrets, on top of os_file.h. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "sys/os_file.h"
 
-#include "base/buf.h"
-#include "base/err.h"
-
-/* Both replace the contents of `out`. Text is normalised (base/text.h). "-" is standard input. */
-int file_read(const char *path, size_t max_bytes, struct buf *out, struct err *err);
+/* As file_read, and the text is normalised (base/text.h). */
 int file_read_text(const char *path, size_t max_bytes, struct buf *out, struct err *err);
 /* One credential, trimmed, not empty, and noted (sys/secret.h). */
 int file_read_secret(const char *path, struct buf *out, struct err *err);
-
-enum {
-	FILE_DURABLE = 1, /* fsync the file and its folder */
-	FILE_PRIVATE = 2, /* mode 0600, not 0644 */
-};
-
-/* Readers see the old contents or the new, never a part. Makes missing folders. */
-int file_replace(const char *path, const char *bytes, size_t length, int flags, struct err *err);
-int file_rename(const char *from, const char *to, struct err *err);
-/* Whether this process holds the file, until it ends. True as well if it cannot be made at all. */
-bool file_claim(const char *path);
-/* Changes whenever the file does, also by a swap of symbolic links. 0 if there is no such file. */
-uint64_t file_stamp(const char *path);

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "sys/os_wait.h"
+
 typedef void loop_fn(void *user);
 
 /* Embedded in its owner, who stops it before freeing it. A zeroed timer is stopped. */
@@ -22,8 +24,8 @@ void timer_stop(struct timer *timer);
 bool timer_running(const struct timer *timer);
 
 enum {
-	LOOP_READ = 1,
-	LOOP_WRITE = 2,
+	LOOP_READ = OS_READ,
+	LOOP_WRITE = OS_WRITE,
 };
 
 /* Replaces any earlier wish for the descriptor. Call loop_forget before closing it. */

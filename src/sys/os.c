@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "base/str.h"
-#include "sys/file.h"
+#include "sys/os_file.h"
 
 #define ID_BYTES 64
 

@@ -18,17 +18,3 @@ int os_minute_of_week(int64_t unix_ms);
 void os_write_all(int fd, const char *bytes, size_t length);
 /* Tells the service manager, if there is one: "READY=1", "WATCHDOG=1", "STATUS=...". */
 void os_notify(const char *message);
-
-/* For loop.c alone. */
-
-struct os_wish {
-	int fd;
-	int wanted, ready; /* LOOP_READ and LOOP_WRITE */
-};
-
-int64_t os_steady_ms(void);
-int64_t os_wall_ms(void);
-/* Returns early for a ready descriptor or a caught signal. A negative timeout is none. */
-void os_wait(struct os_wish *wishes, size_t count, int64_t timeout_ms);
-void os_catch_signal(int signal_number);
-bool os_take_signal(int signal_number); /* whether it has come since the last call */

@@ -1,3 +1,5 @@
+#include "sys/os_child.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -11,7 +13,6 @@
 #include "base/buf.h"
 #include "base/str.h"
 #include "base/units.h"
-#include "sys/child.h"
 #include "sys/loop.h"
 
 #define KEPT_ERROR_BYTES 1024

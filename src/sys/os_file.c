@@ -1,3 +1,5 @@
+#include "sys/os_file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -8,7 +10,6 @@
 #include <unistd.h>
 
 #include "base/str.h"
-#include "sys/file.h"
 
 static int fail(struct err *err, const char *verb, const char *path)
 {

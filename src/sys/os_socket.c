@@ -1,3 +1,5 @@
+#include "sys/os_socket.h"
+
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -7,7 +9,6 @@
 #include <unistd.h>
 
 #include "sys/loop.h"
-#include "sys/sockets.h"
 
 #define BACKLOG 16
 

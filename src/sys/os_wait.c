@@ -1,11 +1,10 @@
-/* Clocks, signals and select. */
+#include "sys/os_wait.h"
+
 #include <signal.h>
 #include <sys/select.h>
 #include <time.h>
 
 #include "base/mem.h"
-#include "sys/loop.h"
-#include "sys/os.h"
 
 static volatile sig_atomic_t arrived[NSIG];
 
@@ -65,9 +64,9 @@ void os_wait(struct os_wish *wishes, size_t count, int64_t timeout_ms)
 	FD_ZERO(&readable);
 	FD_ZERO(&writable);
 	for (size_t i = 0; i < count; i++) {
-		if (wishes[i].wanted & LOOP_READ)
+		if (wishes[i].wanted & OS_READ)
 			FD_SET(wishes[i].fd, &readable);
-		if (wishes[i].wanted & LOOP_WRITE)
+		if (wishes[i].wanted & OS_WRITE)
 			FD_SET(wishes[i].fd, &writable);
 		highest = MAX(highest, wishes[i].fd);
 		wishes[i].ready = 0;
@@ -80,7 +79,7 @@ void os_wait(struct os_wish *wishes, size_t count, int64_t timeout_ms)
 	sigprocmask(SIG_SETMASK, &none, &usual);
 	sigprocmask(SIG_SETMASK, &usual, NULL);
 	for (size_t i = 0; i < count; i++) {
-		wishes[i].ready = (FD_ISSET(wishes[i].fd, &readable) ? LOOP_READ : 0) |
-				  (FD_ISSET(wishes[i].fd, &writable) ? LOOP_WRITE : 0);
+		wishes[i].ready = (FD_ISSET(wishes[i].fd, &readable) ? OS_READ : 0) |
+				  (FD_ISSET(wishes[i].fd, &writable) ? OS_WRITE : 0);
 	}
 }

@@ -4,7 +4,7 @@
 #include "cli/cli.h"
 #include "fuzz.h"
 #include "kube/kubeconfig.h"
-#include "sys/sockets.h"
+#include "sys/os_socket.h"
 
 static const char configuration[] =
 	"[burstd]\nmove-back = on\nmax-cost-per-hour = 5\nscale-down-unneeded-time = 0\n"

@@ -1,10 +1,12 @@
-/* AWS Auto Scaling groups. */
 #include "provider/aws/aws.h"
 
 #include <string.h>
 
 #include "base/str.h"
 #include "net/url.h"
+#include "provider/aws/credentials.h"
+#include "provider/aws/describe.h"
+#include "provider/aws/query.h"
 #include "provider/settings.h"
 
 #define PROTECTED_AT_ONCE 50
@@ -67,44 +69,11 @@ static int open_group(struct subject *subject, struct err *err UNUSED)
 	return 0;
 }
 
-static const char *version_of(const char *service)
-{
-	if (str_eq(service, "ec2"))
-		return "2016-11-15";
-	return str_eq(service, "sts") ? "2011-06-15" : "2011-01-01";
-}
-
-void aws_call(struct op *op, const char *service, const char *action, const char *parameters,
-	      struct rest_request request)
-{
-	const char *region = ((const struct aws *)op->provider->state)->region;
-
-	request.method = "POST";
-	request.url = op->provider->api_url ?
-			      "/" :
-			      op_printf(op, "https://%s.%s.amazonaws.com%s/", service, region,
-					str_after(region, "cn-") ? ".cn" : "");
-	request.body =
-		op_printf(op, "Version=%s&Action=%s%s", version_of(service), action, parameters);
-	request.content_type = "application/x-www-form-urlencoded; charset=utf-8";
-	rest_send(op, &request);
-}
-
-const struct json *aws_result(const struct rest_reply *reply)
-{
-	const struct json *response = json_first(reply->body);
-
-	JSON_EACH(member, response) {
-		if (str_ends(json_key(member), "Result"))
-			return member;
-	}
-	return response;
-}
-
 static int authorise(struct op *op, struct rest_message *message, struct err *err UNUSED)
 {
 	const struct aws *aws = op->provider->state;
-	bool is_ec2 = str_after(str_after(message->body, "Version="), version_of("ec2")) != NULL;
+	bool is_ec2 =
+		str_after(str_after(message->body, "Version="), aws_version_of("ec2")) != NULL;
 
 	sigv4_sign(message, &aws->key, aws->region, is_ec2 ? "ec2" : "autoscaling", wall_ms(),
 		   &op->arena);
@@ -289,7 +258,7 @@ static void protect_more(struct op *op, const struct rest_reply *reply UNUSED)
 		parameters = url_format(&op->arena, "%r&InstanceIds.member.%d=%s", parameters, i,
 					ids->items[--ids->count]);
 	aws_call(op, "autoscaling", "SetInstanceProtection", parameters,
-		 (struct rest_request){ .reads = true, .then = protect_more });
+		 (struct rest_request){ .then = protect_more });
 }
 
 /* If a late instance fills a place just as it is taken back, that one is all that AWS may pick. */

@@ -1,10 +1,11 @@
-/* Where AWS credentials come from. The two metadata endpoints are never tried unasked. */
+#include "provider/aws/credentials.h"
+
 #include <string.h>
 
 #include "base/str.h"
 #include "base/units.h"
 #include "net/url.h"
-#include "provider/aws/aws.h"
+#include "provider/aws/query.h"
 #include "sys/file.h"
 #include "sys/os.h"
 #include "sys/secret.h"

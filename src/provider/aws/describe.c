@@ -1,9 +1,11 @@
-/* What an Auto Scaling group's next instance would be, from its launch template and its tags. */
+#include "provider/aws/describe.h"
+
 #include <string.h>
 
 #include "base/str.h"
 #include "net/url.h"
-#include "provider/aws/aws.h"
+#include "provider/aws/account.h"
+#include "provider/aws/query.h"
 #include "provider/sizing.h"
 
 #define TEMPLATE_TAG "k8s.io/cluster-autoscaler/node-template/"

@@ -1,11 +1,11 @@
-/* Signature Version 4, for a form that is posted to the root of a service. */
+#include "provider/aws/sigv4.h"
+
 #include <bearssl.h>
 #include <string.h>
 
 #include "base/str.h"
 #include "base/units.h"
 #include "net/proxy.h"
-#include "provider/aws/aws.h"
 
 static const char *hex_of(struct arena *arena, const uint8_t digest[br_sha256_SIZE])
 {

@@ -1,7 +1,10 @@
 /* AKS agent pools. A change is a PUT of the whole pool, and AKS takes one at a time. */
+#include "provider/azure/agent_pool.h"
+
 #include "base/str.h"
 #include "net/url.h"
-#include "provider/azure/azure.h"
+#include "provider/azure/arm.h"
+#include "provider/azure/sizes.h"
 
 #define USUAL_DISK_GIB 128
 

@@ -1,10 +1,10 @@
-/* Azure Resource Manager's conventions: paths, pages, errors and asynchronous operations. */
+#include "provider/azure/arm.h"
+
 #include <string.h>
 
 #include "base/str.h"
 #include "base/units.h"
 #include "net/url.h"
-#include "provider/azure/azure.h"
 
 #define FIRST_POLL_MS 250
 #define SLOWEST_POLL_MS (10 * SECOND_MS)

@@ -3,6 +3,11 @@
 
 #include "base/str.h"
 #include "base/units.h"
+#include "provider/azure/agent_pool.h"
+#include "provider/azure/arm.h"
+#include "provider/azure/login.h"
+#include "provider/azure/plain_vms.h"
+#include "provider/azure/scale_set.h"
 #include "provider/settings.h"
 
 static int conf_switch(struct conf *conf, const char *text, void *field, struct err *err)

@@ -1,10 +1,12 @@
-/* Which cloud, who we are, and getting a token. */
+#include "provider/azure/login.h"
+
 #include <string.h>
 
 #include "base/str.h"
 #include "base/units.h"
 #include "net/url.h"
-#include "provider/azure/azure.h"
+#include "provider/azure/account.h"
+#include "provider/rest.h"
 #include "provider/settings.h"
 #include "sys/file.h"
 #include "sys/os.h"

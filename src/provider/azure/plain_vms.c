@@ -2,9 +2,13 @@
  * Plain VMs in an availability set (vmType "standard"). Each is a NIC and then a VM, made under
  * our own names; no deployment is ever replayed.
  */
+#include "provider/azure/plain_vms.h"
+
 #include <string.h>
 
 #include "base/str.h"
+#include "provider/azure/arm.h"
+#include "provider/azure/sizes.h"
 #include "provider/azure/vm_recipe.h"
 
 #define VMS "Compute/virtualMachines"

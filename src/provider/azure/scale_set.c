@@ -1,7 +1,9 @@
-/* Virtual machine scale sets, uniform and flexible. */
+#include "provider/azure/scale_set.h"
+
 #include "base/str.h"
 #include "net/url.h"
-#include "provider/azure/azure.h"
+#include "provider/azure/arm.h"
+#include "provider/azure/sizes.h"
 
 #define SCALE_SETS "Compute/virtualMachineScaleSets"
 

@@ -1,10 +1,11 @@
-/* What a VM size offers, and cluster-autoscaler's template tags. */
+#include "provider/azure/sizes.h"
+
 #include <string.h>
 
 #include "base/str.h"
 #include "base/units.h"
 #include "net/url.h"
-#include "provider/azure/azure.h"
+#include "provider/azure/arm.h"
 
 #define TEMPLATE_TAG "k8s.io_cluster-autoscaler_node-template_"
 

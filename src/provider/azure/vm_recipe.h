@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "provider/azure/azure.h"
+#include "provider/azure/arm.h"
 
 struct vm_recipe {
 	const struct json *vm, *nic;

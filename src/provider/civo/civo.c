@@ -5,6 +5,8 @@
  * its machines are in `pools`, from which an empty pool vanishes. The object holds credentials,
  * so it is never logged.
  */
+#include "provider/civo/civo.h"
+
 #include "base/str.h"
 #include "base/units.h"
 #include "net/url.h"

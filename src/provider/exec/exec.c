@@ -1,6 +1,9 @@
 /* The user's own program. docs/providers/exec.md is the protocol. */
+#include "provider/exec/exec.h"
+
 #include <sysexits.h>
 
+#include "base/json_write.h"
 #include "base/str.h"
 #include "provider/program.h"
 

@@ -2,6 +2,8 @@
  * Hetzner Cloud servers. There are no groups, so labels make them. Every group is listed by the
  * same request, because all that runs in a project shares one rate limit.
  */
+#include "provider/hetzner/hetzner.h"
+
 #include "base/str.h"
 #include "base/units.h"
 #include "net/url.h"

@@ -1,13 +1,17 @@
 /* Servers with an IPMI 2.0 controller. Each operation opens a session, and closes it however it
  * ends. */
+#include "provider/ipmi/ipmi.h"
+
 #include <errno.h>
 #include <string.h>
 
 #include "base/str.h"
 #include "base/units.h"
 #include "net/dns.h"
+#include "provider/datagram.h"
 #include "provider/ipmi/rmcp.h"
 #include "provider/login.h"
+#include "provider/rest.h"
 #include "provider/settings.h"
 #include "sys/os.h"
 
@@ -93,27 +97,42 @@ static int open_machine(struct provider *provider, void *settings, struct err *e
 	return 0;
 }
 
-static void transmit(struct work *work)
+static bool is_changing_power(const struct rmcp *session)
 {
+	return session->stage == RMCP_ESTABLISHED && session->command.function == CHASSIS &&
+	       session->command.code == CONTROL;
+}
+
+static int transmit(struct op *op, struct err *err)
+{
+	struct work *work = op->work;
 	uint8_t iv[RMCP_RANDOM_BYTES];
 	struct buf packet = { 0 };
+	int result = 0;
 
 	os_random(iv, sizeof(iv));
 	rmcp_write(&work->session, iv, &packet);
-	socket_write(work->fd, packet.data, packet.length);
+	if (is_changing_power(&work->session)) {
+		result = datagram_order(op, work->fd, packet.data, packet.length, err);
+		op->has_written |= result == 0;
+	} else {
+		datagram_ask(work->fd, packet.data, packet.length);
+	}
 	buf_free(&packet);
+	return result;
 }
 
 static void hang_up(struct op *op)
 {
 	struct work *work = op->work;
+	struct err ignored;
 
 	if (work->session.stage == RMCP_ESTABLISHED) {
 		work->session.command =
 			(struct rmcp_command){ APPLICATION, CLOSE_SESSION, .length = 4 };
 		memcpy(work->session.command.data, work->session.their_id, 4);
 		work->session.tag++;
-		transmit(work);
+		transmit(op, &ignored);
 	}
 	dns_cancel(work->query);
 	socket_close(work->fd);
@@ -144,8 +163,10 @@ static void repeat(struct op *op)
 		session->tag++;
 	}
 	work->repeats++;
-	transmit(work);
-	op_after(op, REPEAT_AFTER_MS, repeat);
+	if (transmit(op, &err) < 0)
+		fail(op, &err);
+	else
+		op_after(op, REPEAT_AFTER_MS, repeat);
 }
 
 static void on_packet(void *user, int events);
@@ -280,7 +301,6 @@ static void list(struct op *op)
 
 static void control(struct op *op, uint8_t action, op_fn *then)
 {
-	op->has_written = true;
 	command(op, (struct rmcp_command){ CHASSIS, CONTROL, { action }, 1 }, then);
 }
 

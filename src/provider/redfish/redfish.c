@@ -2,6 +2,8 @@
  * Servers with a Redfish controller. A reset is not idempotent, and its acceptance says little, so
  * the power state is read before it, after it, and after any refusal.
  */
+#include "provider/redfish/redfish.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +11,7 @@
 #include "base/str.h"
 #include "base/units.h"
 #include "provider/login.h"
+#include "provider/rest.h"
 #include "provider/settings.h"
 #include "sys/secret.h"
 

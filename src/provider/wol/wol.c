@@ -1,9 +1,12 @@
 /* Wake-on-LAN to wake, and the user's command to shut down. Nothing can be asked, so the Node
  * tells. */
+#include "provider/wol/wol.h"
+
 #include <string.h>
 
 #include "base/str.h"
 #include "net/url.h"
+#include "provider/datagram.h"
 #include "provider/program.h"
 #include "provider/settings.h"
 
@@ -92,15 +95,21 @@ static void wake(struct op *op)
 	const struct wol *machine = op->machine;
 	uint8_t packet[MAC_BYTES * (1 + MAC_REPEATS)];
 	int fd = socket_connect(&machine->broadcast, SOCKET_UDP_BROADCAST);
-	ssize_t sent;
+	struct err err;
+	int result;
 
 	memset(packet, 0xff, MAC_BYTES);
 	for (size_t i = 1; i <= MAC_REPEATS; i++)
 		memcpy(packet + i * MAC_BYTES, machine->mac, MAC_BYTES);
-	sent = fd < 0 ? fd : socket_write(fd, packet, sizeof(packet));
+	if (fd < 0)
+		result = err_set(&err, ERR_CONFIG, "%s", strerror(-fd));
+	else
+		result = datagram_order(op, fd, packet, sizeof(packet), &err);
 	socket_close(fd);
-	if (sent < 0)
-		op_fail(op, ERR_CONFIG, "cannot send the wake-up packet: %s", strerror((int)-sent));
+	if (op->was_refused)
+		op_fail_with(op, &err);
+	else if (result < 0)
+		op_fail(op, ERR_CONFIG, "cannot send the wake-up packet: %s", err.text);
 	else if (++*OP_WORK(op, int) < SENDINGS)
 		op_after(op, SENDING_GAP_MS, wake);
 	else

@@ -1,4 +1,4 @@
-/* sockets.h - sockets that never block. A result below zero is minus the errno. */
+/* os_socket.h - sockets that never block. A result below zero is minus the errno. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* child.h - runs a program without a shell and without blocking. */
+/* os_child.h - runs a program without a shell and without blocking. */
 #pragma once
 
 #include <stdint.h>

@@ -1,0 +1,22 @@
+/* account.h - the settings and the present key of one AWS provider. */
+#pragma once
+
+#include "provider/aws/sigv4.h"
+
+enum credential_source {
+	SOURCE_AUTO,
+	SOURCE_ENVIRONMENT,
+	SOURCE_FILE,
+	SOURCE_WEB_IDENTITY,
+	SOURCE_CONTAINER,
+	SOURCE_INSTANCE,
+};
+
+struct aws {
+	const char *region;
+	enum credential_source source;
+	const char *credentials_file, *profile;
+	const char *role_arn, *token_file;
+	const char *metadata_url;
+	struct aws_key key;
+};

@@ -1,0 +1,12 @@
+/* query.h - the form of AWS's Query APIs. */
+#pragma once
+
+#include "provider/rest.h"
+
+/* One call of a Query API. `parameters` are form-encoded, each after an ampersand. */
+void aws_call(struct op *op, const char *service, const char *action, const char *parameters,
+	      struct rest_request request);
+/* What lies inside <ActionResponse><ActionResult>, or for EC2 inside <ActionResponse>. */
+const struct json *aws_result(const struct rest_reply *reply);
+
+const char *aws_version_of(const char *service);

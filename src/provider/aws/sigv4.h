@@ -1,0 +1,12 @@
+/* sigv4.h - Signature Version 4, for a form that is posted to the root of a service. */
+#pragma once
+
+#include "provider/rest.h"
+
+struct aws_key {
+	char *id, *secret, *token;
+};
+
+/* Adds the date, the token and the signature. */
+void sigv4_sign(struct rest_message *message, const struct aws_key *key, const char *region,
+		const char *service, int64_t unix_ms, struct arena *arena);
