@@ -7,7 +7,7 @@
 
 #include "sim.h"
 #include "sys/loop.h"
-#include "sys/sockets.h"
+#include "sys/os_socket.h"
 
 #define MAX_SOCKETS 100
 #define API_SERVER_PORT 1

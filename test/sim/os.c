@@ -6,6 +6,7 @@
 
 #include "sim.h"
 #include "sys/file.h"
+#include "sys/os_wait.h"
 
 #define MAX_WAKINGS_AT_ONE_INSTANT 20000
 
