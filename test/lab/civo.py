@@ -26,6 +26,7 @@ class Pool:
     labels: dict = field(default_factory=dict)
     taints: list = field(default_factory=list)
     instances: list = field(default_factory=list)
+    leaving: list = field(default_factory=list)  # deleted, out of the count, and still listed
     refusal: str | None = None  # the error code for growing it
     delivers: bool = True
 
@@ -44,6 +45,7 @@ class Civo(StandIn):
         self.pools = {}
         self.boot_seconds = 0.05
         self.keeps_last_instance = False
+        self.lingers_as = None  # the status of a deleted instance until finish_removals()
         self.created, self.deleted = [], []
         self._numbers = itertools.count(1)
         super().__init__(ca)
@@ -112,7 +114,17 @@ class Civo(StandIn):
     def _destroy(self, pool, instance):
         pool.instances.remove(instance)
         self.deleted.append(instance["hostname"])
-        self.cluster.power_off(instance["hostname"])
+        if self.lingers_as:
+            pool.leaving.append(instance | {"status": self.lingers_as})
+        else:
+            self.cluster.power_off(instance["hostname"])
+
+    def finish_removals(self):
+        with self.lock:
+            self.lingers_as = None
+            for pool in self.pools.values():
+                while pool.leaving:
+                    self.cluster.power_off(pool.leaving.pop()["hostname"])
 
     def names_region(self, request):
         return request.query.get("region") == self.region
@@ -141,7 +153,7 @@ class Civo(StandIn):
         return wanted | ({"count": pool.count} if pool.count else {})
 
     def _observed(self, name):
-        instances = self.pools[name].instances
+        instances = self.pools[name].instances + self.pools[name].leaving
         names = [instance["hostname"] for instance in instances]
         return self._wanted(name) | {
             "count": len(instances),
@@ -158,11 +170,12 @@ class Civo(StandIn):
 
     @route("GET", CLUSTER)
     def get_cluster(self, request, cluster):
+        observed = map(self._observed, self.pools)
         return {
             "id": cluster,
             "kubeconfig": "kubeconfig-secret-77aa",
             "required_pools": [self._wanted(name) for name in self.pools],
-            "pools": [self._observed(name) for name, pool in self.pools.items() if pool.instances],
+            "pools": [pool for pool in observed if pool["instances"]],
         }
 
     @route("PUT", CLUSTER + "/pools/{name}")

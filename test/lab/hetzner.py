@@ -34,6 +34,8 @@ class Hetzner(StandIn):
         self.servers, self.created = {}, []
         self.refusal = self.late_failure = None
         self.page_size = 2
+        self.lingers_as = None  # the status of a deleted server until finish_removals()
+        self.leaving = []
         self._ids = itertools.count(2**33)
         super().__init__(ca)
         self.secrets += [self.token, "root-password-51"]
@@ -105,7 +107,7 @@ class Hetzner(StandIn):
             refuse(409, "uniqueness_error")
         if self.refusal:
             refuse(403, self.refusal)
-        number = next(self._ids)
+        number = next(each for each in self._ids if each not in self.servers)
         address = f"10.0.0.{number % 250 + 1}"
         server = {
             "id": number,
@@ -139,6 +141,19 @@ class Hetzner(StandIn):
 
     @route("DELETE", "/v1/servers/{number}")
     def delete_server(self, request, number):
-        server = self.servers.pop(int(number), None) or refuse(404, "not_found")
-        self.cluster.power_off(server["name"] + ".lab")
+        server = self.servers.get(int(number)) or refuse(404, "not_found")
+        if self.lingers_as:
+            server["status"] = self.lingers_as
+            self.leaving.append(server["id"])
+        else:
+            self.destroy(server["id"])
         return {"action": self._action("running")}
+
+    def destroy(self, number):
+        self.cluster.power_off(self.servers.pop(number)["name"] + ".lab")
+
+    def finish_removals(self):
+        with self.lock:
+            for number in set(self.leaving):
+                self.destroy(number)
+            self.lingers_as, self.leaving = None, []
