@@ -1,225 +1,198 @@
-/* The syntax: lines into sections and entries. */
 #include "base/conf.h"
 
 #include <ctype.h>
 #include <string.h>
 
 #include "base/str.h"
+#include "base/units.h"
 
-#define MAX_ERRORS 100
-#define MAX_SECTIONS 10000
-#define MAX_SECTION_KEYS 200
-#define MAX_NAME_BYTES 253
+#define LARGEST_COUNT 1000000000
+/* Low enough that the price of any number of machines fits in 64 bits. */
+#define LARGEST_MONEY (1000000 * MONEY_UNIT)
 
-void conf_error(struct conf *conf, int line, const char *format, ...)
+static void apply_key(struct conf *conf, const struct conf_section *section,
+		      const struct conf_table *table, const struct conf_key *key)
 {
-	struct buf text = { 0 };
-	struct conf_mistake *place;
-	va_list args;
+	const struct conf_entry *entry = conf_find(section, key->name);
+	const char *from_env = !entry && key->env ? conf->getenv(key->env) : NULL;
+	const char *text = table->inherited ? NULL : key->preset;
+	const char *source = key->name;
+	int line = conf_line(section, key->name);
+	struct err err;
 
-	if (conf->errors.count >= MAX_ERRORS)
+	if (entry) {
+		text = entry->value;
+	} else if (!str_empty(from_env)) {
+		text = str_trim(arena_strdup(conf->arena, from_env));
+		source = key->env;
+	} else if (key->required) {
+		conf_error(conf, line, "[%s %s] needs %s%s%s (%s)", section->kind,
+			   str_or(section->name, ""), key->name, key->env ? " or $" : "",
+			   str_or(key->env, ""), key->help);
+	}
+	if (!text)
 		return;
-	buf_puts(&text, conf->path);
-	if (line)
-		buf_printf(&text, ":%d", line);
-	buf_puts(&text, ": ");
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
-	place = VEC_ADD_IN(conf->arena, &conf->errors);
-	for (; place > conf->errors.items && place[-1].line > line; place--)
-		*place = place[-1];
-	*place = (struct conf_mistake){ line, buf_finish(&text, conf->arena) };
+	if (!*text && key->required)
+		conf_error(conf, line, "%s is empty", source);
+	else if (key->parse(conf, text, (char *)table->target + key->offset, &err) < 0)
+		conf_error(conf, line, "%s = %.100s: %s", source, key->secret ? "(hidden)" : text,
+			   err.text);
 }
 
-const struct conf_entry *conf_find(const struct conf_section *section, const char *key)
+void conf_apply(struct conf *conf, const struct conf_section *section,
+		const struct conf_table *tables, size_t table_count)
 {
+	struct strings names = { 0 };
+
+	for (size_t i = 0; i < table_count; i++) {
+		for (const struct conf_key *key = tables[i].keys; key && key->name; key++) {
+			*VEC_ADD(&names) = key->name;
+			apply_key(conf, section, &tables[i], key);
+		}
+	}
 	VEC_EACH(entry, &section->entries) {
-		if (str_eq(entry->key, key))
-			return entry;
+		if (!strings_have(&names, entry->key))
+			conf_error(conf, entry->line, "unknown key %s in [%s]; did you mean %s?",
+				   entry->key, section->kind, str_nearest(entry->key, &names));
 	}
-	return NULL;
+	VEC_FREE(&names);
 }
 
-int conf_line(const struct conf_section *section, const char *key)
+int conf_choice(const char *text, const char *const *names, struct err *err)
 {
-	const struct conf_entry *entry = conf_find(section, key);
+	struct buf list = { 0 };
 
-	return entry ? entry->line : section->line;
-}
-
-static bool starts_word(const char *line, const char *at)
-{
-	return at == line || isspace((unsigned char)at[-1]) || at[-1] == '=';
-}
-
-/* A comment starts after white space and outside quotes, so "a#b" in a password is kept. */
-static void cut_comment(char *line)
-{
-	for (char *at = line; *at; at++) {
-		bool is_quote = (*at == '"' || *at == '\'') && starts_word(line, at);
-
-		if (is_quote && strchr(at + 1, *at)) {
-			at = strchr(at + 1, *at);
-		} else if ((*at == '#' || *at == ';') &&
-			   (at == line || isspace((unsigned char)at[-1]))) {
-			*at = '\0';
-			return;
-		}
+	for (int i = 0; names[i]; i++) {
+		if (str_eq_nocase(text, names[i]))
+			return i;
 	}
+	for (int i = 0; names[i]; i++) {
+		buf_separate(&list, names[i + 1] ? ", " : " or ");
+		buf_puts(&list, names[i]);
+	}
+	err_set(err, ERR_CONFIG, "expected %s", buf_text(&list));
+	buf_free(&list);
+	return -1;
 }
 
-static char *unquote(char *value)
+int conf_string(struct conf *conf, const char *text, void *field, struct err *err)
 {
-	char *close = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
-
-	if (!close || close[1])
-		return value;
-	*close = '\0';
-	return value + 1;
+	for (const char *c = text; *c; c++) {
+		if (iscntrl((unsigned char)*c) && *c != '\t')
+			return err_set(err, ERR_CONFIG, "holds a control character");
+	}
+	*(const char **)field = *text ? arena_strdup(conf->arena, text) : NULL;
+	return 0;
 }
 
-static bool is_name(const char *text, const char *punctuation)
+int conf_path(struct conf *conf, const char *text, void *field, struct err *err)
 {
-	if (!isalnum((unsigned char)*text) || strlen(text) > MAX_NAME_BYTES)
-		return false;
-	while (isalnum((unsigned char)*text) || (*text && strchr(punctuation, *text)))
-		text++;
-	return !*text;
+	const char *home = str_after(text, "~/") ? conf->getenv("HOME") : NULL;
+
+	if (home)
+		text = arena_printf(conf->arena, "%s%s", home, text + 1);
+	else if (*text && *text != '/')
+		text = arena_printf(conf->arena, "%s/%s", conf->folder, text);
+	return conf_string(conf, text, field, err);
 }
 
-/* NULL, with the error reported, if a variable is missing. */
-static const char *expand(struct conf *conf, const char *value, int line)
+int conf_list(struct conf *conf, const char *text, void *field, struct err *err UNUSED)
 {
-	struct buf out = { 0 };
-	bool whole = true;
+	*(struct strings *)field = str_split(conf->arena, text, ',');
+	return 0;
+}
 
-	while (*value) {
-		const char *close = str_after(value, "${") ? strchr(value, '}') : NULL;
+int conf_command(struct conf *conf, const char *text, void *field, struct err *err)
+{
+	struct strings words = { 0 };
 
-		if (str_after(value, "$${")) {
-			buf_puts(&out, "${");
-			value += 3;
-		} else if (close) {
-			char *name =
-				arena_strndup(conf->arena, value + 2, (size_t)(close - value - 2));
-			const char *found = conf->getenv(name);
+	while (*(text += strspn(text, " \t"))) {
+		struct buf word = { 0 };
+		char quote = 0;
 
-			/* A command run by hand finds the originals of the service's credentials.
-			 */
-			if (!found && str_eq(name, "CREDENTIALS_DIRECTORY"))
-				found = ".";
-			if (found)
-				buf_puts(&out, str_trim(arena_strdup(conf->arena, found)));
+		for (; *text && (quote || !isblank((unsigned char)*text)); text++) {
+			if (*text == quote)
+				quote = 0;
+			else if (!quote && (*text == '"' || *text == '\''))
+				quote = *text;
 			else
-				conf_error(conf, line, "${%s} is not set in the environment", name);
-			whole &= found != NULL;
-			value = close + 1;
-		} else {
-			buf_putc(&out, *value++);
+				buf_putc(&word, *text);
 		}
+		*VEC_ADD_IN(conf->arena, &words) = buf_finish(&word, conf->arena);
+		if (quote)
+			return err_set(err, ERR_CONFIG, "a quote is never closed");
 	}
-	value = buf_finish(&out, conf->arena);
-	return whole ? value : NULL;
+	*(struct strings *)field = words;
+	if (words.count && strchr(words.items[0], '/'))
+		return conf_path(conf, words.items[0], &words.items[0], err);
+	return 0;
 }
 
-static bool parse_heading(struct conf *conf, char *text, int line)
+int conf_bool(struct conf *conf UNUSED, const char *text, void *field, struct err *err)
 {
-	struct conf_section section = { .line = line };
-	char *name;
+	int choice =
+		conf_choice(text, NAMES("on", "off", "yes", "no", "true", "false", "1", "0"), err);
 
-	if (!str_ends(text, "]")) {
-		conf_error(conf, line, "a section heading ends with ]");
-		return false;
-	}
-	text[strlen(text) - 1] = '\0';
-	text = str_trim(text + 1);
-	name = text + strcspn(text, " \t");
-	if (*name) {
-		*name++ = '\0';
-		section.name = unquote(str_trim(name));
-	}
-	section.kind = str_lower(text);
-	if (section.name && !is_name(section.name, "-_.")) {
-		conf_error(conf, line,
-			   "\"%s\" is not a name: use letters, digits, \"-\", \"_\" and \".\"",
-			   section.name);
-		return false;
-	}
-	VEC_EACH(other, &conf->sections) {
-		if (str_eq(other->name, section.name) && str_eq(other->kind, section.kind)) {
-			conf_error(conf, line, "this section is already on line %d", other->line);
-			return false;
-		}
-	}
-	*VEC_ADD_IN(conf->arena, &conf->sections) = section;
-	return true;
+	if (choice < 0)
+		return err_set(err, ERR_CONFIG, "expected on or off");
+	*(bool *)field = choice % 2 == 0;
+	return 0;
 }
 
-/* Never quotes a line that it cannot read: it may be a pasted secret. */
-static void parse_entry(struct conf *conf, struct conf_section *section, char *text, int line)
+static int parse_range(const char *text, int least, int most, int *field, struct err *err)
 {
-	char *equals = strchr(text, '=');
-	const struct conf_entry *earlier;
-	struct conf_entry entry = { .line = line };
-	char *value;
+	int64_t value;
 
-	if (equals)
-		*equals = '\0';
-	if (!equals || !is_name(str_trim(text), "-_")) {
-		conf_error(conf, line, "expected \"key = value\" or a [section]");
-		return;
-	}
-	for (char *c = text; (c = strchr(c, '_'));)
-		*c = '-';
-	entry.key = str_lower(text);
-	value = str_trim(equals + 1);
-	earlier = conf_find(section, entry.key);
-	if (earlier) {
-		conf_error(conf, line, "%s is already set on line %d", entry.key, earlier->line);
-		return;
-	}
-	if (str_after(value, "\u201c") || str_after(value, "\u2018"))
-		conf_error(conf, line, "%s: curly quotes; use plain ones, or none", entry.key);
-	else if (*value == '"' && !strchr(value + 1, '"'))
-		conf_error(conf, line, "%s: the quote is never closed", entry.key);
-	else
-		entry.value = expand(conf, unquote(value), line);
-	if (section->entries.count < MAX_SECTION_KEYS)
-		*VEC_ADD_IN(conf->arena, &section->entries) = entry;
+	if (!str_to_int(text, &value) || value < least || value > most)
+		return err_set(err, ERR_CONFIG, "expected a whole number from %d to %d", least,
+			       most);
+	*field = (int)value;
+	return 0;
 }
 
-/* Text pasted from a web page has no-break spaces. */
-static void use_plain_spaces(char *text)
+int conf_int(struct conf *conf UNUSED, const char *text, void *field, struct err *err)
 {
-	while ((text = strstr(text, "\u00a0")))
-		memset(text, ' ', strlen("\u00a0"));
+	return parse_range(text, -LARGEST_COUNT, LARGEST_COUNT, field, err);
 }
 
-void conf_parse(struct conf *conf, const char *text)
+int conf_count(struct conf *conf UNUSED, const char *text, void *field, struct err *err)
 {
-	char *rest = arena_strdup(conf->arena, text);
-	bool in_bad_section = false;
+	return parse_range(text, 0, LARGEST_COUNT, field, err);
+}
 
-	use_plain_spaces(rest);
-	for (int line = 1; rest; line++) {
-		char *content = strsep(&rest, "\n");
+int conf_duration_ms(struct conf *conf UNUSED, const char *text, void *field, struct err *err)
+{
+	if (!duration_parse(text, field))
+		return err_set(err, ERR_CONFIG, "expected a duration such as 30s, 10m or 1h30m");
+	return 0;
+}
 
-		cut_comment(content);
-		content = str_trim(content);
-		if (conf->sections.count > MAX_SECTIONS) {
-			conf_error(conf, line, "more than %d sections", MAX_SECTIONS);
-			return;
-		}
-		if (*content == '[')
-			in_bad_section = !parse_heading(conf, content, line);
-		else if (!*content || in_bad_section)
-			continue;
-		else if (!conf->sections.count)
-			conf_error(conf, line,
-				   "expected a section, such as [burstd], before any setting");
-		else
-			parse_entry(conf, &conf->sections.items[conf->sections.count - 1], content,
-				    line);
-	}
+int conf_period_ms(struct conf *conf, const char *text, void *field, struct err *err)
+{
+	if (conf_duration_ms(conf, text, field, err) < 0)
+		return -1;
+	return *(int64_t *)field < 100 ? err_set(err, ERR_CONFIG, "must be 100ms or more") : 0;
+}
+
+int conf_money(struct conf *conf UNUSED, const char *text, void *field, struct err *err)
+{
+	if (!money_parse(text, field) || *(int64_t *)field > LARGEST_MONEY)
+		return err_set(err, ERR_CONFIG,
+			       "expected an amount such as 0.90: a point, at most six places, no "
+			       "currency, and a million at most");
+	return 0;
+}
+
+int conf_permille(struct conf *conf, const char *text, void *field, struct err *err)
+{
+	bool is_percent = str_ends(text, "%");
+	char *number = arena_strndup(conf->arena, text, strlen(text) - is_percent);
+	int64_t whole = is_percent ? 100 * MONEY_UNIT : MONEY_UNIT;
+	int64_t value;
+
+	if (!money_parse(str_trim(number), &value) || value > whole)
+		return err_set(err, ERR_CONFIG,
+			       "expected a share from 0 to 1, such as 0.5 or 50%%");
+	*(int *)field = (int)(value * 1000 / whole);
+	return 0;
 }

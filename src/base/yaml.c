@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/str.h"
-#include "base/yaml_reader.h"
+#include "base/yaml_scalar.h"
 
 #define MAX_ANCHORS 10000
 
@@ -18,26 +18,6 @@ enum context {
 };
 
 static int read_node(struct yaml_reader *r, int indent, enum context context);
-
-int yaml_fail(struct yaml_reader *r, const char *cause)
-{
-	int line = 1;
-
-	for (const char *at = r->text; at < r->at; at++)
-		line += *at == '\n';
-	return err_set(r->err, ERR_INVALID, "line %d: %s", line, cause);
-}
-
-bool yaml_is_gap(char c)
-{
-	return !c || c == ' ' || c == '\n' || c == '\t';
-}
-
-bool yaml_is_document_mark(const struct yaml_reader *r, const char *at)
-{
-	return (at == r->text || at[-1] == '\n') &&
-	       (str_after(at, "---") || str_after(at, "...")) && yaml_is_gap(at[3]);
-}
 
 static void skip_space(struct yaml_reader *r)
 {

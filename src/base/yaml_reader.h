@@ -1,4 +1,4 @@
-/* yaml_reader.h - what the two halves of the YAML reader share. It writes JSON as it reads. */
+/* yaml_reader.h - a place in a YAML text, and the JSON that has been written up to there. */
 #pragma once
 
 #include <stdbool.h>
@@ -23,15 +23,7 @@ struct yaml_reader {
 	struct err *err;
 };
 
+/* Sets the error, with the number of the current line, and returns -1. */
 int yaml_fail(struct yaml_reader *r, const char *cause);
 bool yaml_is_gap(char c); /* white space, or the end */
 bool yaml_is_document_mark(const struct yaml_reader *r, const char *at);
-
-/* Each appends a scalar's value to `value`. `indent` is that of the enclosing block. */
-int yaml_read_quoted(struct yaml_reader *r, struct buf *value);
-int yaml_read_block_text(struct yaml_reader *r, int indent, struct buf *value);
-void yaml_read_plain(struct yaml_reader *r, int indent, bool in_flow, struct buf *value);
-/* Where the plain scalar that starts at `at` stops on its line. */
-const char *yaml_plain_end(const char *at, bool in_flow);
-/* Writes what a plain scalar means: null, a boolean, a number or a string. */
-void yaml_write_plain(struct buf *out, const char *text);

@@ -1,10 +1,11 @@
+#include "base/yaml_scalar.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/json.h"
 #include "base/str.h"
-#include "base/yaml_reader.h"
 
 #define BLANKS " \t"
 
