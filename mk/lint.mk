@@ -4,11 +4,13 @@ C_FILES := $(sort $(wildcard src/*/*.[ch] src/*/*/*.[ch] test/*/*.[ch]))
 TIDIED := $(patsubst %,build/lint/%.ok,$(filter %.c,$(C_FILES)))
 LINT_CFLAGS = $(LANGUAGE) $(REGISTRY) -isystem $(SAN_BEARSSL)/include -isystem $(JSMN)/include
 
-.PHONY: lint format
-lint: $(PYTHON_READY) $(TIDIED)
+.PHONY: lint layers format
+lint: layers $(TIDIED)
 	$(Q)$(VENV)/bin/clang-format --dry-run --Werror $(C_FILES)
 	$(Q)$(VENV)/bin/ruff check --quiet .
 	$(Q)$(VENV)/bin/ruff format --quiet --check .
+
+layers: $(PYTHON_READY)
 	$(Q)$(PYTHON) test/layers.py
 
 build/lint/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(PYTHON_READY) $(SAN_VENDOR)

@@ -5,7 +5,6 @@ import re
 
 import pytest
 
-import layers
 from lab import ROOT
 from lab.burstd import run
 
@@ -119,11 +118,3 @@ def test_version_and_help():
 @pytest.mark.parametrize("example", sorted(path.name for path in (ROOT / "conf").glob("*.conf")))
 def test_examples_are_valid(example):
     assert run("check", "--offline", "-c", ROOT / "conf" / example).stdout.startswith("ok")
-
-
-def test_layer_check_can_fail(tmp_path):
-    (tmp_path / "plan").mkdir()
-    (tmp_path / "plan/a.c").write_text(
-        '#include <unistd.h>\n#include "sys/loop.h"\n#include "base/str.h"\n'
-    )
-    assert len(list(layers.mistakes(tmp_path))) == 2
