@@ -144,14 +144,28 @@ def test_failed_second_page_is_no_list(world):
     world.wait_nodes()
 
 
-def test_provider_errors_are_not_an_empty_pool(world):
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"status": 429, "retry_after": 30},
+        {"status": 404, "body": {"code": "database_kubernetes_cluster_not_found"}},
+        {"status": 200, "body": {}},
+    ],
+)
+def test_provider_errors_are_not_an_empty_pool(world, fault):
+    """No kubelet speaks for the machine, so a list without it would cost its Node."""
     world.civo.add_pool("pool", count=1)
     world.submit("pod", "3")
     world.wait_running(1)
-    world.start(POOL + "min = 1", provider="refresh-interval = 200ms", **QUICK_REMOVAL)
-    throttled = world.civo.fault(status=429, retry_after=30, times=None)
+    timing = "refresh-interval = 200ms\nsettle-time = 500ms"
+    world.start(POOL + "min = 1", provider=timing, **QUICK_REMOVAL)
+    world.kubelets.set_ready("pool-1", False)
+    broken = world.civo.fault(times=None, **fault)
+    broken.wait()
+    holds(lambda: world.kube.names("nodes") == ["pool-1"], "the Node stays", seconds=3)
     world.burstd.wait_state("degraded")
-    holds(lambda: throttled.hits == 1 and world.kube.names("nodes") == ["pool-1"], seconds=3)
+    assert world.burstd.group("pool")["size"] == 1 and not world.civo.orders()
+    assert broken.hits == 1 or "retry_after" not in fault
 
 
 def test_new_demand_calls_a_removal_off_even_at_max(world):
