@@ -78,6 +78,25 @@ class Burstd:
         pods = self.status()["waiting"]
         return {pod["pod"].split("/")[1]: f"{pod['outcome']}: {pod['reason']}" for pod in pods}
 
+    def conflicts(self, kind=None):
+        return [c for c in self.status().get("conflicts", []) if kind in (None, c["kind"])]
+
+    def wait_conflict(self, kind):
+        return wait_for(lambda: self.conflicts(kind), f"a conflict of the kind {kind}")[0]
+
+    def wait_count(self, group, state, count):
+        def counted():
+            found = [each for each in self.status().get("groups", []) if each["name"] == group]
+            return found and found[0]["counts"][state] == count
+
+        wait_for(counted, f"{count} {state} in {group}")
+
+    def wait_problem(self, text):
+        def said():
+            return [problem for problem in self.status().get("problems", []) if text in problem]
+
+        return wait_for(said, f"{text!r} among the problems")[0]
+
     @property
     def log(self):
         return self.log_file.read_text(errors="replace")
@@ -94,8 +113,18 @@ class Burstd:
         )
         return result.stdout + (result.stderr if status else "")
 
+    def plan(self):
+        """Whether or not it has problems."""
+        return json.loads(self.command("plan", "--json", status=None))
+
     def reload(self):
         self.process.popen.send_signal(signal.SIGHUP)
+
+    def freeze(self):
+        self.process.popen.send_signal(signal.SIGSTOP)
+
+    def thaw(self):
+        self.process.popen.send_signal(signal.SIGCONT)
 
     def kill(self):
         self.process.require_running()
@@ -106,4 +135,5 @@ class Burstd:
         """The sanitizers make a leak or a memory error show in the exit status."""
         process, self.process = self.process, None
         if process:
+            process.popen.send_signal(signal.SIGCONT)
             assert process.stop(signal.SIGTERM) == 0, self.log[-6000:]

@@ -54,9 +54,9 @@ class World:
             f"[cluster lab]\nkubeconfig = {self.kubeconfig}\n{civo}\n{groups}", **settings
         )
 
-    def configure_alone(self, text, **settings):
+    def configure_alone(self, text, daemon=None, **settings):
         """Without Civo."""
-        return self.burstd.configure(
+        return (daemon or self.burstd).configure(
             f"[cluster lab]\nkubeconfig = {self.kubeconfig}\n{text}", **settings
         )
 
@@ -71,6 +71,12 @@ class World:
     def wait_running(self, count):
         wait_for(lambda: len(self.kube.running()) >= count, f"{count} running pods")
         return self.kube.running()
+
+    def occupy(self, count, **options):
+        """Runs pods busy-0, busy-1..., each of which needs a node to itself. Returns the nodes."""
+        self.submit("busy", "3", count, **options)
+        placed = self.wait_running(count)
+        return [placed[f"busy-{i}"] for i in range(count)]
 
     def wait_nodes(self, *names):
         wait_for(lambda: self.kube.names("nodes") == sorted(names), f"the nodes to be {names}")
