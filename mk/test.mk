@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc 2>/dev/null || echo 2)
 # The tests mostly wait, so there are more workers than cores.
 WORKERS ?= 4
 SEEDS ?= 10000
-HOURS ?= 1
+MINUTES ?= 20
 PARTS ?= live scale planning
 LAB := PYTHONPATH=test $(PYTHON)
 
@@ -37,19 +37,21 @@ soak: all tools
 	$(Q)$(LAB) -m bench soak
 
 # The simulation's own os_, socket_ and file_ functions keep the real ones out of the link.
-SIM_SOURCES := $(wildcard test/sim/*.c)
+SIM_SOURCES := $(filter-out test/sim/quick.c,$(wildcard test/sim/*.c))
+SIM_WRAPS := $(patsubst %,-Xlinker --wrap=%,malloc calloc realloc free memcpy vsnprintf)
 
 build/san/sim: $(SIM_SOURCES:%.c=build/san/%.o) build/san/libburstd.a
 	$(call say,LD,$@)
 	$(Q)$(san_link)
 
-$(OUT)/sim: $(SIM_SOURCES:%.c=$(OUT)/%.o) $(OUT)/libburstd.a
+$(OUT)/sim: $(SIM_SOURCES:%.c=$(OUT)/%.o) $(OUT)/test/sim/quick.o $(OUT)/libburstd.a
 	$(call say,LD,$@)
-	$(Q)$(release_link)
+	$(Q)$(release_link) $(SIM_WRAPS)
 
 .PHONY: sim
 sim: $(OUT)/sim
-	$(Q)$< 1 $(SEEDS) $(HOURS)
+	$(Q)$< scenarios
+	$(Q)$< 1 $(SEEDS) $(MINUTES)
 
 .PHONY: reference
 reference: build/san/drivers/keys $(PYTHON_READY)

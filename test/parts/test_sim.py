@@ -1,4 +1,4 @@
-"""A quick run of the simulation, under the sanitizers. `make sim` is the long one."""
+"""The simulation's scenarios and a few of its seeds, under the sanitizers. `make sim` is long."""
 
 import re
 
@@ -8,21 +8,33 @@ from lab import ROOT
 from lab.burstd import run
 
 SIM = [ROOT / "build/san/sim"]
-ONCE_FAILED = [1015, 1923, 2251, 4438, 6180, 7154, 8939]
+SCENARIOS = re.findall(r'\{ "([a-z0-9-]+)", \w+ \}', (ROOT / "test/sim/scenarios.c").read_text())
+PASSED = r"0 of \d+ runs failed; "
+BUSY = PASSED + r"[1-9]\d* purchases, [1-9]\d* removals, [1-9]\d* faults"
 
 
-@pytest.mark.parametrize(
-    "first, count, hours",
-    [(1, 12, 2), (45, 6, 2), *((seed, 1, 1) for seed in ONCE_FAILED), (100, 1, 22)],
-)
-def test_rules_hold(first, count, hours):
-    summary = run(first, count, hours, program=SIM).stdout
-    assert re.match(r"0 of \d+ seeds failed; [1-9]\d* purchases, [1-9]\d* removals", summary)
+def test_every_scenario_is_run_here():
+    assert run("list", program=SIM).stdout.split() == SCENARIOS
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_scenario(name):
+    assert re.match(PASSED, run(name, program=SIM).stdout)
+
+
+@pytest.mark.parametrize("first", [1, 11, 21, 31])
+def test_rules_hold(first):
+    assert re.match(BUSY, run(first, 10, program=SIM).stdout)
+
+
+def test_rules_hold_for_hours():
+    assert re.match(
+        BUSY, run("-w", "network,kills", "-x", "standby", 100, 1, 240, program=SIM).stdout
+    )
 
 
 def test_a_seed_replays_exactly():
-    assert (
-        run(7, 1, 2, program=SIM).stderr
-        == run(7, 1, 2, program=SIM).stderr
-        != run(8, 1, 2, program=SIM).stderr
-    )
+    def story(seed):
+        return run("-o", "network", "-w", "standby,kills", seed, 1, 10, program=SIM).stderr
+
+    assert story(7) == story(7) != story(8)

@@ -1,173 +1,156 @@
-/* Usage: sim FIRST-SEED [COUNT [HOURS]]. HOURS of faults come before two calm ones. A single seed
- * is told in full. */
-#include <inttypes.h>
+/* The real daemon in a simulated world. */
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
-#include "sim.h"
+#include "base/buf.h"
+#include "base/str.h"
+#include "dice.h"
+#include "journal.h"
+#include "mischief.h"
+#include "run.h"
+#include "scenarios.h"
+#include "summary.h"
+#include "world.h"
 
-#define CALM_FOR_MS (2 * HOUR_MS)
-#define EXIT_CRASHED 9
+#define EXIT_USAGE 2
+#define USUAL_MINUTES 20
 
-struct world *world;
-const int group_max[GROUPS] = { 3, 3, 3, 4 };
-const int group_cents[GROUPS] = { 0, 10, 30, 20 };
-const int app_cores[APPS] = { 1, 3, 2 };
+static const char usage[] =
+	"usage: sim [-v] [-o FAULTS] [-w FAULTS] [-x FAULTS] FIRST-SEED [COUNT [MINUTES]]\n"
+	"       sim [-v] SCENARIO | scenarios | list\n"
+	"A seed has MINUTES of work and faults, and then settles. A single run is told in full.\n"
+	"  -v  also show every request and reply, and the daemons' files after a failure\n"
+	"  -o  a seed draws its faults only from these (with commas)\n"
+	"  -w  it has these, whatever it draws\n"
+	"  -x  it has none of these\n"
+	"faults:";
 
-int roll(int sides)
+struct options {
+	bool shows_requests;
+	unsigned only, with, without;
+	int64_t first, count, minutes;
+};
+
+static void begin(const struct options *options, const char *prefix, const char *name, bool alone)
 {
-	world->dice++;
-	return (int)(str_hash((uint64_t[]){ world->seed, world->dice }, 2 * sizeof(uint64_t)) %
-		     (uint64_t)sides);
+	world_reset();
+	snprintf(world->title, sizeof(world->title), "%s%s", prefix, name);
+	world->verbose = alone;
+	world->shows_requests = alone && options->shows_requests;
+	run_begin();
 }
 
-bool misfortune(int weight)
+/* From a few kinds to many, so that the common faults do not always mask the rare. */
+static void draw_faults(const struct options *options)
 {
-	bool strikes =
-		world->now_ms < world->calm_ms && roll(100000) < weight * world->fault_permille;
+	int eighths = 1 + roll(4);
+	struct buf names = { 0 };
 
-	world->faults += strikes;
-	return strikes;
-}
-
-void note(const char *format, ...)
-{
-	char text[2400];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-	world->trace = str_stable_hash(world->trace + (uint64_t)world->now_ms, text);
-	if (world->verbose)
-		fprintf(stderr, "%9.3f %s\n", (double)world->now_ms / 1000, text);
-}
-
-void violation(const char *format, ...)
-{
-	va_list args;
-
-	fprintf(stderr, "seed %" PRIu64 " at %s: ", world->seed, duration_text(world->now_ms).text);
-	va_start(args, format);
-	vfprintf(stderr, format, args);
-	va_end(args);
-	fputc('\n', stderr);
-	_exit(1);
-}
-
-void maybe_crash(void)
-{
-	if (!misfortune(2))
-		return;
-	note("* kill -9");
-	world->crashes++;
-	_exit(EXIT_CRASHED);
-}
-
-void write_configuration(struct buf *out)
-{
-	static const char *const providers[] = { "rack", "civo", "civo", "hetzner" };
-	static const char *const names[] = { "rack", "cheap", "dear", "singles" };
-
-	buf_printf(
-		out,
-		"[burstd]\nwatch-timeout = 8m\nleader-elect-lease-duration = 5m\n"
-		"max-node-provision-time = %s\nmax-node-group-backoff-duration = 10m\n"
-		"scale-down-unneeded-time = 4m\nscale-down-delay-after-add = 3m\n"
-		"move-back = %s\nmove-back-delay = 5m\nmax-cost-per-hour = %s\nmax-drain-parallelism = 2\n"
-		"[cluster sim]\nkubeconfig = /kubeconfig\n"
-		"[provider rack]\ntype = redfish\nusername = u\npassword-file = /secret\nrefresh-interval = 5m\n"
-		"[provider civo]\napi-url = http://127.0.0.1:2\napi-key-file = /secret\ncluster-id = c\nregion = r\n"
-		"refresh-interval = 5m\n"
-		"[provider hetzner]\napi-url = http://127.0.0.1:3\ntoken-file = /secret\ncluster-name = sim\n"
-		"refresh-interval = 5m\n",
-		duration_text(PROVISION_MS).text, world->moves_back ? "on" : "off",
-		money_text((int64_t)world->max_cents * 10000).text);
-	for (int group = 0; group < GROUPS; group++) {
-		buf_printf(out, "[group %s]\nprovider = %s\nmin = %d\nmax = %d\npriority = %d\n",
-			   names[group], providers[group], group == CHEAP ? world->min_cheap : 0,
-			   group_max[group], -group_cents[group]);
-		buf_printf(out, "cost-per-hour = 0.%02d\nresources = cpu=%d\n", group_cents[group],
-			   NODE_CORES);
+	for (int fault = 0; fault < FAULTS; fault++)
+		world->faults |= (unsigned)(roll(8) < eighths) << fault;
+	world->faults = ((world->faults & options->only) | options->with) & ~options->without;
+	for (int fault = 0; fault < FAULTS; fault++) {
+		if (fault_is_on((enum fault)fault))
+			buf_printf(&names, " %s", fault_names[fault]);
 	}
-	buf_puts(out, "server-type = t\nimage = i\nlocation = l\n");
-	for (int i = 0; i < group_max[RACK]; i++)
-		buf_printf(out, "[machine m%d]\ngroup = rack\naddress = http://127.0.0.1:4/%d\n", i,
-			   i);
+	note("* faults:%s", buf_text(&names));
+	buf_free(&names);
 }
 
-static void create_world(uint64_t seed, int hours, bool verbose)
+static void run_seed(const struct options *options, int64_t seed)
 {
-	memset(world, 0, sizeof(*world));
-	world->seed = seed;
-	world->verbose = verbose;
-	world->now_ms = SECOND_MS;
-	world->calm_ms = hours * HOUR_MS;
-	world->end_ms = world->calm_ms + CALM_FOR_MS;
-	world->version = 1;
-	world->fault_permille = 5 << roll(4);
-	world->moves_back = roll(3) == 0;
-	world->keeps_last_instance = roll(2);
-	world->min_cheap = roll(4) == 0;
-	world->max_cents = 60 + 70 * roll(3);
-	for (int i = 0; i < group_max[RACK]; i++)
-		host_make(RACK, (char[]){ 'm', (char)('0' + i), '\0' });
+	char name[24];
+
+	snprintf(name, sizeof(name), "%lld", (long long)seed);
+	begin(options, "seed ", name, options->count == 1);
+	world->dice = str_stable_hash(1, name);
+	draw_faults(options);
+	mischief_furnish();
+	run_for(options->minutes * MINUTE_MS);
+	run_end();
+	summary_add(name);
 }
 
-static bool run_seed(void)
+/* Returns whether the word names any. */
+static bool run_scenarios(const struct options *options, const char *word)
 {
-	int status;
+	bool is_known = false;
 
-	do {
-		pid_t child = fork();
+	for (const struct scenario *scenario = scenarios; scenario->name; scenario++) {
+		if (!str_among(word, NAMES(scenario->name, "scenarios")))
+			continue;
+		is_known = true;
+		begin(options, "", scenario->name, str_eq(word, scenario->name));
+		world->boot_ms = MINUTE_MS;
+		scenario->play();
+		run_end();
+		summary_add(scenario->name);
+	}
+	return is_known;
+}
 
-		if (child == 0)
-			exit(command_run(&(struct arguments){ .config = "/burstd.conf" }));
-		if (child < 0 || waitpid(child, &status, 0) < 0)
-			return false;
-		world->downtime_ms = roll(4) ? roll(2000) : roll(600) * SECOND_MS;
-		if (WEXITSTATUS(status) == EXIT_CRASHED && roll(8) == 0) {
-			note("* the state file is damaged");
-			world->disk[strlen(world->disk) / 2] = '\0';
-			world->lost_disk = true;
+static bool parse_faults(const char *text, unsigned *set)
+{
+	struct arena arena = { 0 };
+	struct strings names = str_split(&arena, text, ',');
+	size_t found = 0;
+
+	*set = 0;
+	for (int fault = 0; fault < FAULTS; fault++) {
+		if (strings_have(&names, fault_names[fault])) {
+			*set |= 1U << fault;
+			found++;
 		}
-	} while (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_CRASHED);
-	if (status != 0)
-		fprintf(stderr, "seed %" PRIu64 " failed\n", world->seed);
-	return status == 0;
+	}
+	arena_free(&arena);
+	return found == names.count;
+}
+
+static bool parse_options(int argc, char **argv, struct options *options)
+{
+	bool is_valid = true;
+	int letter;
+
+	while (is_valid && (letter = getopt(argc, argv, "vo:w:x:")) != -1) {
+		if (letter == 'v')
+			options->shows_requests = true;
+		else if (letter == 'o')
+			is_valid = parse_faults(optarg, &options->only);
+		else if (letter == 'w')
+			is_valid = parse_faults(optarg, &options->with);
+		else
+			is_valid = letter == 'x' && parse_faults(optarg, &options->without);
+	}
+	return is_valid && optind < argc && argc - optind <= 3 &&
+	       (optind + 1 >= argc || str_to_int(argv[optind + 1], &options->count)) &&
+	       (optind + 2 >= argc || str_to_int(argv[optind + 2], &options->minutes));
+}
+
+static int explain_usage(void)
+{
+	fputs(usage, stderr);
+	for (int fault = 0; fault < FAULTS; fault++)
+		fprintf(stderr, " %s", fault_names[fault]);
+	fputc('\n', stderr);
+	return EXIT_USAGE;
 }
 
 int main(int argc, char **argv)
 {
-	int64_t first = 1;
-	int64_t count = 1;
-	int64_t hours = 22;
-	int64_t sums[4] = { 0 };
-	uint64_t trace = 0;
-	int failures = 0;
+	struct options options = { .only = ~0U, .count = 1, .minutes = USUAL_MINUTES };
 
-	if (argc < 2 || !str_to_int(argv[1], &first) ||
-	    (argc > 2 && !str_to_int(argv[2], &count)) ||
-	    (argc > 3 && !str_to_int(argv[3], &hours)))
-		return 2;
-	world = mmap(NULL, sizeof(*world), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
-		     0);
-	for (int64_t seed = first; seed < first + count; seed++) {
-		create_world((uint64_t)seed, (int)hours, count == 1);
-		failures += !run_seed();
-		sums[0] += world->purchases;
-		sums[1] += world->removals;
-		sums[2] += world->faults;
-		sums[3] += world->crashes;
-		trace += world->trace;
+	if (!parse_options(argc, argv, &options))
+		return explain_usage();
+	if (str_eq(argv[optind], "list")) {
+		for (const struct scenario *scenario = scenarios; scenario->name; scenario++)
+			puts(scenario->name);
+		return 0;
 	}
-	printf("%d of %d seeds failed; %d purchases, %d removals, %d faults, %d crashes; trace %" PRIx64
-	       "\n",
-	       failures, (int)count, (int)sums[0], (int)sums[1], (int)sums[2], (int)sums[3], trace);
-	return failures > 0;
+	if (str_to_int(argv[optind], &options.first)) {
+		for (int64_t i = 0; i < options.count; i++)
+			run_seed(&options, options.first + i);
+	} else if (!run_scenarios(&options, argv[optind])) {
+		return explain_usage();
+	}
+	return summary_print() ? 0 : 1;
 }

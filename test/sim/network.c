@@ -1,54 +1,71 @@
-/* Sockets that lead to the simulated servers, and all that can go wrong on the way. */
+#include "network.h"
+
 #include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-#include "sim.h"
+#include "api.h"
+#include "base/str.h"
+#include "daemons.h"
+#include "dice.h"
+#include "journal.h"
+#include "providers.h"
 #include "sys/loop.h"
 #include "sys/os_socket.h"
 
-#define MAX_SOCKETS 100
-#define API_SERVER_PORT 1
-/* Within settle-time: the daemon's safety rests on no request being later than that. */
-#define LATEST_REQUEST_MS (20 * SECOND_MS)
+#define MAX_SOCKETS 200
+#define SLOWEST_REPLY_MS (25 * SECOND_MS)
 
 struct connection {
 	struct buf reply;
-	int64_t reply_ms;
-	const char *watched; /* "/pods", "/nodes", or NULL for a kind that has no objects */
-	int64_t version, watch_ends_ms;
-	int port;
-	bool open, hung_up, watches, is_silent;
+	int64_t answered_ms, reply_ms;
+	unsigned true_lists;
+	struct sim_watch watch;
+	int port, outages;
+	bool open, hung_up, watches;
 };
 
 static struct connection connections[MAX_SOCKETS];
+static int connection_slots;
 
-const struct json *request_json(const struct request *request, struct arena *arena)
+/* NULL if it leads to a provider. */
+static struct sim_cluster *cluster_of(const struct connection *connection)
 {
-	struct err err;
-	const struct json *body = json_parse(arena, request->body, strlen(request->body), &err);
+	int index = connection->port - PORT_CLUSTERS;
 
-	if (!body)
-		violation("%s %s: %s", request->method, request->target, err.text);
-	return body;
+	return index < CLUSTERS ? &world->clusters[index] : NULL;
+}
+
+static bool is_cut_off(const struct connection *connection, const char *target)
+{
+	return world->now_ms < self->cut_off_until_ms && cluster_of(connection) &&
+	       (!self->only_lease_is_cut || str_has(target, "/leases"));
 }
 
 int socket_connect(const struct address *to, enum socket_kind kind UNUSED)
 {
 	for (int fd = 0; fd < MAX_SOCKETS; fd++) {
-		if (!connections[fd].open) {
-			connections[fd] = (struct connection){ .open = true, .port = to->port };
-			return fd;
-		}
+		struct connection *connection = &connections[fd];
+
+		if (connection->open)
+			continue;
+		*connection = (struct connection){ .open = true, .port = to->port };
+		if (cluster_of(connection))
+			connection->outages = cluster_of(connection)->outages;
+		connection_slots = MAX(connection_slots, fd + 1);
+		return fd;
 	}
-	violation("descriptors leak");
+	violation(RULE_PROCESS, "the descriptors of %s have run out", self->name);
+	return -EMFILE;
 }
 
-int socket_connect_result(int fd UNUSED)
+int socket_connect_result(int fd)
 {
-	return misfortune(20) ? -ECONNREFUSED : 0;
+	const struct sim_cluster *cluster = cluster_of(&connections[fd]);
+
+	if ((cluster && cluster->down_until_ms) || misfortune(FAULT_NETWORK, 20))
+		return -ECONNREFUSED;
+	return 0;
 }
 
 int socket_listen(const struct address *on UNUSED)
@@ -72,142 +89,217 @@ void socket_close(int fd)
 
 static void add_chunk(struct connection *connection, const char *text)
 {
-	buf_printf(&connection->reply, "%zx\r\n%s\r\n", strlen(text), text);
+	buf_printf(&connection->reply, "%zx\r\n", strlen(text));
+	buf_puts(&connection->reply, text);
+	buf_puts(&connection->reply, "\r\n");
 }
 
 static void feed_watch(struct connection *connection)
 {
-	if (!connection->watches || connection->is_silent)
-		return;
-	if (connection->watched && world->version - connection->version >= KEPT_EVENTS) {
-		add_chunk(connection, "{\"type\":\"ERROR\",\"object\":{\"code\":410}}\n");
-		connection->watch_ends_ms = 0;
-	}
-	while (connection->watched && connection->watch_ends_ms &&
-	       connection->version < world->version) {
-		const struct event *event = &world->events[++connection->version % KEPT_EVENTS];
+	struct buf last_event = { 0 };
+	const char *event;
 
-		if (event->of_node != str_eq(connection->watched, "/nodes"))
-			continue;
-		if (misfortune(3)) {
-			note("* the watch of %s goes silent", connection->watched);
-			connection->is_silent = true;
+	while ((event = api_next_event(&connection->watch))) {
+		if (is_cut_off(connection, NULL) || misfortune(FAULT_NETWORK, 3)) {
+			note("* a watch of %s goes silent", self->name);
+			connection->watches = false;
 			return;
 		}
-		add_chunk(connection, event->text);
+		add_chunk(connection, event);
 	}
-	if (world->now_ms >= connection->watch_ends_ms) {
+	if (!api_watch_ends(&connection->watch, &last_event))
+		return;
+	connection->watches = false;
+	if (last_event.length && !is_cut_off(connection, NULL))
+		add_chunk(connection, last_event.data);
+	if (!is_cut_off(connection, NULL))
 		add_chunk(connection, "");
-		connection->watches = false;
+	buf_free(&last_event);
+}
+
+static bool is_broken(const struct connection *connection)
+{
+	const struct sim_cluster *cluster = cluster_of(connection);
+
+	return cluster && (cluster->down_until_ms || cluster->outages != connection->outages);
+}
+
+void network_step(void)
+{
+	EACH(late, world->late, MAX_LATE)
+	{
+		struct answer ignored = { 0 };
+
+		if (!late->arrives_ms || late->arrives_ms > world->now_ms)
+			continue;
+		late->arrives_ms = 0;
+		note("* a late request arrives");
+		providers_answer(&late->request, &ignored);
+		buf_free(&ignored.body);
 	}
 }
 
-static int64_t parameter(const struct request *request, const char *name)
+static void hold_up(const struct request *request)
 {
-	return strtoll(str_after(strstr(request->target, name), name), NULL, 10);
+	struct late_request *late = &world->late[roll(MAX_LATE)];
+
+	if (late->arrives_ms)
+		return;
+	late->arrives_ms = world->now_ms + roll_ms(1, LAG_MS - STEP_MS);
+	late->request = *request;
+	late->request.body = late->body;
+	str_copy(late->body, sizeof(late->body), request->body);
 }
 
-static void begin_watch(struct connection *connection, const struct request *request)
+static const char *date_header(void)
 {
-	connection->watches = true;
-	connection->watched = str_has(request->target, "/pods?") ? "/pods" : NULL;
-	if (str_has(request->target, "/nodes?"))
-		connection->watched = "/nodes";
-	connection->version =
-		misfortune(20) ? -KEPT_EVENTS : parameter(request, "resourceVersion=");
-	connection->watch_ends_ms =
-		world->now_ms + parameter(request, "timeoutSeconds=") * SECOND_MS;
-	buf_puts(&connection->reply, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n");
+	static char text[40];
+	static time_t shown;
+	time_t date = (time_t)((EPOCH_MS + world->now_ms) / SECOND_MS);
+	struct tm fields;
+
+	if (date != shown)
+		strftime(text, sizeof(text), "%a, %d %b %Y %H:%M:%S GMT", gmtime_r(&date, &fields));
+	shown = date;
+	return text;
 }
 
-static int answer(int port, const struct request *request, struct buf *body)
+static void reply(struct connection *connection, int status, const struct buf *body)
 {
-	int status = port == API_SERVER_PORT ? cluster_answer(request, body) :
-					       providers_answer(request, body);
+	buf_printf(&connection->reply, "HTTP/1.1 %d X\r\nDate: %s\r\n%sContent-Length: %zu\r\n\r\n",
+		   status, date_header(), status == 429 ? "Retry-After: 3\r\n" : "", body->length);
+	buf_puts(&connection->reply, buf_text(body));
+}
 
-	if (port != API_SERVER_PORT && !str_eq(request->method, "GET"))
-		note("> %s %s %.60s: %d", request->method, request->target, request->body, status);
-	check_step();
+static int answer_request(struct connection *connection, const struct request *request,
+			  struct answer *answer)
+{
+	int cluster = connection->port - PORT_CLUSTERS;
+	int status;
+
+	if (!cluster_of(connection))
+		return providers_answer(request, answer);
+	if (!str_has(request->target, "watch=true"))
+		return api_answer(cluster, request, &answer->body);
+	status = api_begin_watch(cluster, request, &connection->watch);
+	connection->watches = status == 200;
 	return status;
 }
 
-void network_deliver_late(void)
+static void serve(struct connection *connection, const struct request *request, int weight)
 {
-	for (size_t i = 0; i < MAX_LATE; i++) {
-		struct buf ignored = { 0 };
-
-		if (world->late[i].at_ms && world->late[i].at_ms <= world->now_ms) {
-			world->late[i].at_ms = 0;
-			note("* a late request arrives");
-			answer(0, &world->late[i].request, &ignored);
-		}
-		buf_free(&ignored);
-	}
-}
-
-static void lose_or_delay(const struct connection *connection, const struct request *request)
-{
-	size_t place = (size_t)roll(MAX_LATE);
-
-	if (connection->port != API_SERVER_PORT && !world->late[place].at_ms && roll(2)) {
-		world->late[place].at_ms = world->now_ms + 1 + roll(LATEST_REQUEST_MS - STEP_MS);
-		world->late[place].request = *request;
-	}
-}
-
-static void serve(struct connection *connection, const struct request *request)
-{
-	int weight =
-		str_eq(request->method, "GET") || connection->port == API_SERVER_PORT ? 15 : 150;
-	time_t date = (time_t)((EPOCH_MS + world->now_ms) / SECOND_MS);
-	struct buf body = { 0 };
-	char date_header[40];
-	struct tm fields;
+	struct answer answer = { 0 };
 	int status;
 
-	connection->reply_ms = world->now_ms + (misfortune(weight) ? roll(25000) : roll(3) * 20);
-	if (misfortune(weight)) {
-		note("* %s %.60s is lost or late", request->method, request->target);
-		lose_or_delay(connection, request);
-		connection->hung_up = true;
-		return;
-	}
-	if (misfortune(weight)) {
+	if (misfortune(FAULT_NETWORK, weight))
 		status = roll(2) ? 429 : 503;
-	} else if (str_has(request->target, "watch=true")) {
-		begin_watch(connection, request);
+	else
+		status = answer_request(connection, request, &answer);
+	if (connection->watches) {
+		buf_puts(&connection->reply,
+			 "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n");
 		return;
-	} else {
-		status = answer(connection->port, request, &body);
-		status = misfortune(weight) ? 502 : status;
 	}
-	strftime(date_header, sizeof(date_header), "%a, %d %b %Y %H:%M:%S GMT",
-		 gmtime_r(&date, &fields));
-	buf_printf(&connection->reply,
-		   "HTTP/1.1 %d X\r\nDate: %s\r\n%sContent-Length: %zu\r\n\r\n%s", status,
-		   date_header, status == 429 ? "Retry-After: 3\r\n" : "", body.length,
-		   buf_text(&body));
-	buf_free(&body);
-	if (misfortune(weight)) {
+	status = misfortune(FAULT_NETWORK, weight) ? 502 : status;
+	reply(connection, status, &answer.body);
+	connection->true_lists = status == 200 ? answer.true_lists : 0;
+	if (world->shows_requests)
+		show_line("%s < %d %.900s", self->name, status, buf_text(&answer.body));
+	buf_free(&answer.body);
+	if (misfortune(FAULT_NETWORK, weight)) {
 		note("* the reply to %s %.60s is cut", request->method, request->target);
 		buf_truncate(&connection->reply, (size_t)roll((int)connection->reply.length));
+		connection->true_lists = 0;
 		connection->hung_up = true;
 	}
+}
+
+static enum mishap spring_trap(const struct request *request)
+{
+	struct trap *trap = &world->trap;
+
+	if (!trap->method || trap->has_sprung || !request_is(request, trap->method) ||
+	    !str_has(request->target, trap->part))
+		return MISHAP_NONE;
+	trap->has_sprung = true;
+	return trap->mishap;
+}
+
+static int64_t delay_ms(const struct connection *connection, int weight)
+{
+	if (connection->port >= PORT_CONTROLLERS && world->controller_delay_ms)
+		return world->controller_delay_ms;
+	if (misfortune(FAULT_NETWORK, weight))
+		return roll_ms(0, SLOWEST_REPLY_MS);
+	return roll(8) ? 0 : 20;
+}
+
+static void carry(struct connection *connection, const struct request *request)
+{
+	bool changes_provider = !cluster_of(connection) && !request_is(request, "GET");
+	int weight = changes_provider ? 200 : 10;
+	enum mishap mishap = spring_trap(request);
+
+	connection->answered_ms = world->now_ms;
+	connection->reply_ms = world->now_ms + delay_ms(connection, weight);
+	if (is_broken(connection) || is_cut_off(connection, request->target) ||
+	    providers_hang(request))
+		return;
+	if (mishap == MISHAP_LOST || misfortune(FAULT_NETWORK, weight)) {
+		note("* %s %.60s is lost or late", request->method, request->target);
+		if (changes_provider && !mishap && roll(2))
+			hold_up(request);
+		connection->hung_up = true;
+		return;
+	}
+	serve(connection, request, weight);
+	if (mishap == MISHAP_UNANSWERED)
+		buf_truncate(&connection->reply, 0);
+}
+
+static const char *read_word(char *to, size_t size, const char *text)
+{
+	size_t length = MIN(strcspn(text, " "), size - 1);
+
+	memcpy(to, text, length);
+	to[length] = '\0';
+	return text[length] ? text + length + 1 : "";
 }
 
 /* The client writes each request whole, and it ends with a NUL. */
 ssize_t socket_write(int fd, const void *bytes, size_t length)
 {
-	struct request request = { 0 };
+	struct request request = { .sender = self, .sent_ms = world->now_ms };
+	const char *rest = read_word(request.method, sizeof(request.method), bytes);
+	bool is_routine;
 
-	maybe_crash();
-	if (sscanf(bytes, "%7s %399s", request.method, request.target) != 2)
-		violation("not a request");
-	str_copy(request.body, sizeof(request.body), strstr(bytes, "\r\n\r\n") + 4);
-	serve(&connections[fd], &request);
-	for (int i = 0; i < (str_eq(request.method, "GET") ? 1 : 5); i++)
-		maybe_crash();
+	rest = read_word(request.target, sizeof(request.target), rest);
+	request.body = str_after(strstr(rest, "\r\n\r\n"), "\r\n\r\n");
+	if (!request.body ||
+	    (request_is(&request, "PATCH") && !str_has(rest, "application/merge-patch+json"))) {
+		request_is_wrong(&request, "its headers are wrong");
+		return -EPIPE;
+	}
+	if (world->shows_requests)
+		show_line("%s > %s %s %s", self->name, request.method, request.target,
+			  request.body);
+	is_routine = request_is(&request, "GET") || str_has(request.target, "/leases");
+	if (!is_routine)
+		daemon_maybe_crash(10);
+	carry(&connections[fd], &request);
+	if (!is_routine)
+		daemon_maybe_crash(cluster_of(&connections[fd]) ? 20 : 100);
 	return (ssize_t)length;
+}
+
+/* A reply that was slow may have come too late to be used. */
+static void note_informed(struct connection *connection)
+{
+	for (int i = 0; i < POOLS && world->now_ms < connection->answered_ms + SECOND_MS; i++) {
+		if (connection->true_lists & 1U << i && *self->layout.entries[i].group)
+			self->informed_ms[i] = connection->answered_ms;
+	}
+	connection->true_lists = 0;
 }
 
 ssize_t socket_read(int fd, void *bytes, size_t room)
@@ -215,10 +307,14 @@ ssize_t socket_read(int fd, void *bytes, size_t room)
 	struct connection *connection = &connections[fd];
 	size_t length = MIN(room, connection->reply.length);
 
+	if (is_broken(connection))
+		return -ECONNRESET;
 	if (world->now_ms < connection->reply_ms || (!length && !connection->hung_up))
 		return -EAGAIN;
 	memcpy(bytes, buf_text(&connection->reply), length);
 	buf_consume(&connection->reply, length);
+	if (connection->true_lists && !connection->reply.length)
+		note_informed(connection);
 	return (ssize_t)length;
 }
 
@@ -226,18 +322,24 @@ bool network_is_ready(int fd, int events)
 {
 	struct connection *connection = &connections[fd];
 
-	feed_watch(connection);
-	return events & LOOP_WRITE || (world->now_ms >= connection->reply_ms &&
-				       (connection->reply.length || connection->hung_up));
+	if (events & LOOP_WRITE || is_broken(connection))
+		return true;
+	if (connection->watches && api_has_news(&connection->watch))
+		feed_watch(connection);
+	return world->now_ms >= connection->reply_ms &&
+	       (connection->reply.length || connection->hung_up);
 }
 
 int64_t network_next_ms(void)
 {
-	int64_t next_ms = INT64_MAX;
+	int64_t next_ms = NEVER;
 
-	for (int fd = 0; fd < MAX_SOCKETS; fd++) {
-		if (connections[fd].reply_ms > world->now_ms)
-			next_ms = MIN(next_ms, connections[fd].reply_ms);
+	EACH(connection, connections, connection_slots)
+	{
+		if (connection->reply_ms > world->now_ms)
+			next_ms = MIN(next_ms, connection->reply_ms);
+		if (connection->watches && connection->watch.ends_ms > world->now_ms)
+			next_ms = MIN(next_ms, connection->watch.ends_ms);
 	}
 	return next_ms;
 }

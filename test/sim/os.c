@@ -1,18 +1,16 @@
-/* The host, the clock and the disk, in place of src/sys/os*.c. */
+/* A daemon's host and clock, in place of src/sys/os.c and os_wait.c, whose headers it has. */
 #include "sys/os.h"
 
 #include <signal.h>
-#include <string.h>
 
-#include "sim.h"
-#include "sys/file.h"
+#include "dice.h"
+#include "journal.h"
+#include "mischief.h"
+#include "network.h"
 #include "sys/os_wait.h"
+#include "turns.h"
 
 #define MAX_WAKINGS_AT_ONE_INSTANT 20000
-
-static const char kubeconfig[] = "{contexts: [{name: a, context: {cluster: a}}],"
-				 " clusters: [{name: a, cluster: {server: 'http://127.0.0.1:1'}}]}";
-static bool wants_reload, wants_stop;
 
 const char *os_getenv(const char *name UNUSED)
 {
@@ -21,7 +19,7 @@ const char *os_getenv(const char *name UNUSED)
 
 const char *os_hostname(void)
 {
-	return "sim";
+	return self->name;
 }
 
 const char *os_machine_id(void)
@@ -52,9 +50,9 @@ int os_minute_of_week(int64_t unix_ms UNUSED)
 
 void os_write_all(int fd UNUSED, const char *bytes, size_t length)
 {
-	const size_t time_and_space = 21;
+	size_t date_and_space = *bytes == '2' ? sizeof("2026-01-02T15:04:05Z") : 0;
 
-	note("%.*s", (int)(length - time_and_space - 1), bytes + time_and_space);
+	note("%s: %.*s", self->name, (int)(length - date_and_space - 1), bytes + date_and_space);
 }
 
 void os_notify(const char *message UNUSED)
@@ -68,7 +66,7 @@ int64_t os_steady_ms(void)
 
 int64_t os_wall_ms(void)
 {
-	return EPOCH_MS + world->now_ms + world->clock_error_ms;
+	return EPOCH_MS + world->now_ms + self->clock_error_ms;
 }
 
 void os_catch_signal(int signal_number UNUSED)
@@ -77,20 +75,11 @@ void os_catch_signal(int signal_number UNUSED)
 
 bool os_take_signal(int signal_number)
 {
-	bool *wanted = signal_number == SIGHUP ? &wants_reload : &wants_stop;
-	bool has_come = *wanted;
+	bool *pending = signal_number == SIGHUP ? &self->has_hangup : &self->has_terminate;
+	bool has_come = *pending && (signal_number == SIGHUP || signal_number == SIGTERM);
 
-	*wanted = false;
+	*pending = *pending && !has_come;
 	return has_come;
-}
-
-static void pass_time(int64_t until_ms)
-{
-	world->now_ms = MAX(world->now_ms, MIN(until_ms, world->next_step_ms));
-	if (world->now_ms < world->next_step_ms)
-		return;
-	world_step();
-	wants_reload = wants_reload || (misfortune(1) && roll(4) == 0);
 }
 
 static bool find_ready(struct os_wish *wishes, size_t count)
@@ -105,74 +94,25 @@ static bool find_ready(struct os_wish *wishes, size_t count)
 	return any;
 }
 
+/*
+ * Time passes here and nowhere else. So a daemon can be frozen at any wait, but not between its
+ * last look at the clock and the write that follows, which no program could defend.
+ */
 void os_wait(struct os_wish *wishes, size_t count, int64_t timeout_ms)
 {
 	static int wakings;
-	static bool has_ended;
 	int64_t began_ms = world->now_ms;
-	int64_t until_ms = timeout_ms < 0 ? INT64_MAX : began_ms + timeout_ms;
+	int64_t until_ms = timeout_ms < 0 ? NEVER : began_ms + timeout_ms;
 
-	while (!find_ready(wishes, count) && world->now_ms < until_ms && !wants_reload) {
+	mischief_at_wait();
+	turns_wait(world->now_ms);
+	while (!find_ready(wishes, count) && world->now_ms < until_ms && !self->has_hangup &&
+	       !self->has_terminate) {
 		int64_t network_ms = network_next_ms();
 
-		pass_time(MIN(until_ms, network_ms));
+		turns_wait(MIN(until_ms, network_ms));
 	}
 	wakings = world->now_ms == began_ms ? wakings + 1 : 0;
 	if (wakings > MAX_WAKINGS_AT_ONE_INSTANT)
-		violation("the loop spins");
-	if (world->now_ms >= world->end_ms && !has_ended) {
-		check_settled();
-		has_ended = wants_stop = true;
-	}
-}
-
-int file_read(const char *path, size_t max_bytes UNUSED, struct buf *out, struct err *err)
-{
-	buf_truncate(out, 0);
-	if (str_eq(path, "/burstd.conf")) {
-		/* The first thing that a new process does; the world has gone on without it. */
-		for (int64_t until_ms = world->now_ms + world->downtime_ms;
-		     world->now_ms < until_ms;)
-			pass_time(until_ms);
-		world->downtime_ms = 0;
-		write_configuration(out);
-	} else if (str_eq(path, "/kubeconfig") || str_eq(path, "/secret")) {
-		buf_puts(out, str_eq(path, "/secret") ? "a-secret" : kubeconfig);
-	} else if (str_ends(path, "state.json") && *world->disk) {
-		buf_puts(out, world->disk);
-	} else {
-		return err_set(err, ERR_NOT_FOUND, "no %s", path);
-	}
-	return 0;
-}
-
-int file_replace(const char *path, const char *bytes, size_t length, int flags UNUSED,
-		 struct err *err)
-{
-	if (!str_ends(path, "state.json"))
-		return 0;
-	maybe_crash();
-	if (misfortune(10) || length >= sizeof(world->disk)) {
-		world->lost_disk = true;
-		return err_set(err, ERR_CONFIG, "the disk is full");
-	}
-	memcpy(world->disk, bytes, length + 1);
-	maybe_crash();
-	return 0;
-}
-
-int file_rename(const char *from UNUSED, const char *to UNUSED, struct err *err UNUSED)
-{
-	*world->disk = '\0';
-	return 0;
-}
-
-bool file_claim(const char *path UNUSED)
-{
-	return true;
-}
-
-uint64_t file_stamp(const char *path UNUSED)
-{
-	return 1;
+		violation(RULE_PROCESS, "the loop of %s spins", self->name);
 }

@@ -1,200 +1,337 @@
-/* Civo with two pools, Hetzner, and a Redfish controller for each server of the rack. */
+#include "providers.h"
+
 #include <stdlib.h>
-#include <string.h>
 
-#include "sim.h"
+#include "base/str.h"
+#include "dice.h"
+#include "hosts.h"
+#include "journal.h"
+#include "lies.h"
+#include "rules.h"
 
-/* Within settle-time, like a late request. */
-#define STALEST_LIST_MS (15 * SECOND_MS)
-
-static int refuse(struct buf *body, int status, const char *code)
+static int refuse(struct answer *answer, int status, const char *code)
 {
-	buf_printf(body, "{\"code\":\"%s\",\"error\":{\"code\":\"%s\"}}", code, code);
+	buf_printf(&answer->body, "{\"code\":\"%s\",\"error\":{\"code\":\"%s\"}}", code, code);
 	return status;
 }
 
-static struct host *host_by_serial(const char *text)
+static struct host *find_host(const struct pool *pool, int64_t serial)
 {
-	for (struct host *host = world->hosts; host < world->hosts + MAX_HOSTS; host++) {
-		if (host->exists && host->serial == strtol(text, NULL, 10))
+	HOSTS_EACH(host)
+	{
+		if (host->pool == pool && host->serial == serial)
 			return host;
 	}
 	return NULL;
 }
 
-static void destroy(struct host *host)
+static void destroy(const struct request *request, struct host *host)
 {
-	check_removal(host);
-	host_stop(host);
-	host->exists = false;
+	judge_removal(request, host);
+	host_destroy(host);
+	host->was_deleted = true;
 }
 
-static void write_hosts(struct buf *body, int group)
+static void note_order(const struct request *request, struct pool *pool)
 {
-	const char *separator = "";
+	pool->orderer = request->sender;
+	pool->ordered_ms = world->changed_ms = world->now_ms;
+}
 
-	for (const struct host *host = world->hosts; host < world->hosts + MAX_HOSTS; host++) {
-		struct short_text made;
+static void look(const struct request *request, const struct pool *pool, struct view *view,
+		 struct answer *answer)
+{
+	lie_view(pool, request->sender, view);
+	if (!lie_is_told(pool))
+		answer->true_lists |= 1U << pool_index(pool);
+}
 
-		if (!host->exists || host->group != group)
+static void write_instances(struct buf *out, const struct view *view)
+{
+	EACH(shown, view->hosts, view->length)
+	{
+		buf_printf(out,
+			   "%s{\"id\":\"%d\",\"hostname\":\"%s\",\"status\":\"%s\","
+			   "\"created_at\":\"%s\"}",
+			   shown == view->hosts ? "" : ",", shown->host->serial, shown->host->name,
+			   shown->as_deleting ? "DELETING" : "ACTIVE",
+			   date_text(EPOCH_MS + shown->host->made_ms).text);
+	}
+}
+
+/* A pool with no machines is missing from `pools`, as at Civo. */
+static int list_pools(const struct request *request, struct answer *answer)
+{
+	int64_t cluster = request_number(request, "/clusters/c");
+	struct buf counts = { 0 };
+	struct buf machines = { 0 };
+	struct view view;
+
+	POOLS_EACH(pool)
+	{
+		if (pool->vendor != CIVO || pool->cluster != cluster || !pool->is_built)
 			continue;
-		made = date_text(EPOCH_MS + host->made_ms);
-		if (group == SINGLES)
-			buf_printf(
-				body,
-				"%s{\"id\":%d,\"name\":\"%s\",\"created\":\"%s\","
-				"\"labels\":{\"burstd.io/group\":\"singles\",\"burstd.io/cluster\":\"sim\"}}",
-				separator, host->serial, host->name, made.text);
-		else
-			buf_printf(
-				body,
-				"%s{\"id\":\"%d\",\"hostname\":\"%s\",\"status\":\"ACTIVE\",\"created_at\":\"%s\"}",
-				separator, host->serial, host->name, made.text);
-		separator = ",";
+		look(request, pool, &view, answer);
+		buf_separate(&counts, ",");
+		buf_printf(&counts, "{\"id\":\"%s\",\"size\":\"s\",\"count\":%d}", pool->name,
+			   view.count);
+		if (!view.length)
+			continue;
+		buf_separate(&machines, ",");
+		buf_printf(&machines, "{\"id\":\"%s\",\"instances\":[", pool->name);
+		write_instances(&machines, &view);
+		buf_puts(&machines, "]}");
 	}
-}
-
-static int fresh_or_stale(struct buf *body, struct old_reply *old)
-{
-	if (old->at_ms && world->now_ms - old->at_ms < STALEST_LIST_MS && misfortune(300)) {
-		note("* a list is stale");
-		buf_truncate(body, 0);
-		buf_puts(body, old->text);
-	} else {
-		str_copy(old->text, sizeof(old->text), body->data);
-		old->at_ms = world->now_ms;
-	}
+	buf_printf(&answer->body, "{\"required_pools\":[%s],\"pools\":[%s]}", buf_text(&counts),
+		   buf_text(&machines));
+	buf_free(&counts);
+	buf_free(&machines);
 	return 200;
 }
 
-static int list_pools(struct buf *body)
+/* The cloud's choice of victim is the worst that it could be. */
+static void shrink(const struct request *request, struct pool *pool, int count)
 {
-	buf_printf(
-		body,
-		"{\"required_pools\":[{\"id\":\"cheap\",\"size\":\"s\",\"count\":%d},{\"id\":\"dear\",\"size\":\"s\",\"count\":%d}],",
-		world->count[CHEAP], world->count[DEAR]);
-	buf_puts(body, "\"pools\":[{\"id\":\"cheap\",\"instances\":[");
-	write_hosts(body, CHEAP);
-	buf_puts(body, "]},{\"id\":\"dear\",\"instances\":[");
-	write_hosts(body, DEAR);
-	buf_puts(body, "]}]}");
-	return fresh_or_stale(body, &world->old_replies[0]);
-}
-
-static int set_count(int group, int count, struct buf *body)
-{
-	bool grows = count > world->count[group];
-
-	if (grows && is_sold_out(group) && world->refuses_openly[group])
-		return refuse(body, 400, "out_of_capacity");
-	world->count[group] = count;
-	/* The cloud's choice of victim is the worst that it could be. */
-	while (hosts_in(group) > count) {
+	pool->count = MAX(count, 0);
+	while (pool_running(pool) > pool->count) {
 		struct host *victim = NULL;
 
-		for (struct host *host = world->hosts; host < world->hosts + MAX_HOSTS; host++) {
-			if (host->exists && host->group == group &&
-			    (!victim || pods_on(host) > pods_on(victim)))
+		HOSTS_EACH(host)
+		{
+			if (host->pool == pool && host->exists &&
+			    (!victim || host_running_pods(host) > host_running_pods(victim)))
 				victim = host;
 		}
-		destroy(victim);
+		destroy(request, victim);
 	}
-	world_fill_pools();
-	if (grows)
-		check_purchase(group);
+}
+
+static int set_count(const struct request *request, struct pool *pool, struct answer *answer)
+{
+	struct arena arena = { 0 };
+	int count = (int)json_int(request_json(request, &arena), "count", -1);
+	int more = count - pool->count;
+
+	arena_free(&arena);
+	if (count < 0)
+		return request_is_wrong(request, "it has no count");
+	if (more > 0 && pool_is_sold_out(pool) && pool->refuses_openly)
+		return refuse(answer, 400, "out_of_capacity");
+	lie_maybe_lag(pool);
+	if (more <= 0) {
+		shrink(request, pool, count);
+		return 200;
+	}
+	pool->count = count;
+	note_order(request, pool);
+	hosts_fill(pool);
+	judge_purchase(request, pool, NULL, more);
 	return 200;
 }
 
-static int answer_pool(const struct request *request, struct arena *arena, struct buf *body)
+static int delete_instance(const struct request *request, struct pool *pool, struct answer *answer)
 {
-	int group = str_has(request->target, "/pools/cheap") ? CHEAP : DEAR;
-	struct host *host;
+	struct host *host = find_host(pool, request_number(request, "/instances/"));
 
-	if (str_eq(request->method, "PUT"))
-		return set_count(group, (int)json_int(request_json(request, arena), "count", 0),
-				 body);
-	host = host_by_serial(str_after_last(request->target, '/'));
-	if (!host)
-		return refuse(body, 404, "database_cluster_pool_instance_not_found");
-	if (world->keeps_last_instance && hosts_in(group) == 1 && world->count[group] == 1)
-		return refuse(body, 400, "database_cluster_pool_no_sufficient_instances_available");
-	world->count[group]--;
-	destroy(host);
+	if (host && lie_deletes_again(host)) {
+		note("* %s is deleted again, and the count falls again", host->name);
+		shrink(request, pool, pool->count - 1);
+		return 200;
+	}
+	if (!host || !host->exists)
+		return refuse(answer, 404, "database_cluster_pool_instance_not_found");
+	if (world->keeps_last_instance && pool->count == 1)
+		return refuse(answer, 400,
+			      "database_cluster_pool_no_sufficient_instances_available");
+	lie_maybe_lag(pool);
+	pool->count--;
+	destroy(request, host);
 	return 200;
 }
 
-static int answer_servers(const struct request *request, struct arena *arena, struct buf *body)
+static int answer_pool(const struct request *request, struct answer *answer)
 {
-	struct host *host = host_by_serial(str_after_last(request->target, '/'));
-	const char *name;
+	struct word name = request_word(request, "/pools/");
 
-	if (str_eq(request->method, "GET")) {
-		buf_puts(body, "{\"servers\":[");
-		write_hosts(body, SINGLES);
-		buf_puts(body, "]}");
-		return str_has(request->target, "?name=") ?
-			       200 :
-			       fresh_or_stale(body, &world->old_replies[1]);
+	POOLS_EACH(pool)
+	{
+		if (pool->vendor != CIVO || !str_eq(pool->name, name.text))
+			continue;
+		if (request_is(request, "PUT"))
+			return set_count(request, pool, answer);
+		if (request_is(request, "DELETE") && str_has(request->target, "/instances/"))
+			return delete_instance(request, pool, answer);
 	}
-	if (str_eq(request->method, "DELETE")) {
-		if (host)
-			destroy(host);
-		return host ? 200 : refuse(body, 404, "not_found");
-	}
-	name = json_string(request_json(request, arena), "name");
-	for (host = world->hosts; host < world->hosts + MAX_HOSTS; host++) {
+	return request_is_wrong(request, "no daemon has reason to ask that of Civo");
+}
+
+static void write_server(struct buf *out, const struct shown *shown)
+{
+	const struct host *host = shown->host;
+
+	buf_printf(out,
+		   "{\"id\":%d,\"name\":\"%s\",\"status\":\"%s\",\"created\":\"%s\",\"labels\":"
+		   "{\"burstd.io/group\":\"%s\",\"burstd.io/cluster\":\"sim\"}}",
+		   host->serial, host->name, shown->as_deleting ? "deleting" : "running",
+		   date_text(EPOCH_MS + host->made_ms).text, host->pool->name);
+}
+
+static const struct host *find_namesake(const char *name)
+{
+	HOSTS_EACH(host)
+	{
 		if (host->exists && str_eq(host->name, name))
-			return refuse(body, 409, "uniqueness_error");
+			return host;
 	}
-	if (is_sold_out(SINGLES))
-		return refuse(body, 412, "resource_unavailable");
-	host_start(host_make(SINGLES, name));
-	check_purchase(SINGLES);
+	return NULL;
+}
+
+static int list_servers(const struct request *request, struct answer *answer)
+{
+	struct view view;
+
+	if (str_has(request->target, "?name=")) {
+		view.hosts[0] =
+			(struct shown){ find_namesake(request_word(request, "?name=").text) };
+		view.length = view.hosts[0].host != NULL;
+	} else {
+		look(request, &world->pools[SINGLES], &view, answer);
+	}
+	buf_puts(&answer->body, "{\"servers\":[");
+	for (int i = 0; i < view.length; i++) {
+		buf_puts(&answer->body, i ? "," : "");
+		write_server(&answer->body, &view.hosts[i]);
+	}
+	buf_puts(&answer->body, "]}");
+	return 200;
+}
+
+static int create_server(const struct request *request, const char *name, struct answer *answer)
+{
+	struct pool *pool = &world->pools[SINGLES];
+
+	if (!name)
+		return request_is_wrong(request, "it has no name");
+	if (find_namesake(name))
+		return refuse(answer, 409, "uniqueness_error");
+	if (pool_is_sold_out(pool))
+		return refuse(answer, 412, "resource_unavailable");
+	lie_maybe_lag(pool);
+	note_order(request, pool);
+	host_start(host_make(pool, name), request->sender);
+	judge_purchase(request, pool, NULL, 1);
 	return 201;
 }
 
-static int answer_controller(const struct request *request, struct buf *body)
+static int delete_server(const struct request *request, struct answer *answer)
 {
-	struct host *host = &world->hosts[request->target[1] - '0'];
+	struct host *host = find_host(&world->pools[SINGLES], request_number(request, "/servers/"));
 
-	if (str_eq(request->method, "GET")) {
+	if (!host || !host->exists)
+		return refuse(answer, 404, "not_found");
+	lie_maybe_lag(host->pool);
+	destroy(request, host);
+	return 200;
+}
+
+static int answer_servers(const struct request *request, struct answer *answer)
+{
+	struct arena arena = { 0 };
+	int status;
+
+	if (request_is(request, "GET"))
+		return list_servers(request, answer);
+	if (request_is(request, "DELETE"))
+		return delete_server(request, answer);
+	status = create_server(request, json_string(request_json(request, &arena), "name"), answer);
+	arena_free(&arena);
+	return status;
+}
+
+static struct host *server_of(const struct request *request)
+{
+	return &world->hosts[request_number(request, "/bmc")];
+}
+
+static void press_button(const struct request *request, struct host *server)
+{
+	judge_removal(request, server);
+	if (server->stops_ms)
+		return;
+	server->button_ms = request->sent_ms;
+	if (str_has(request->body, "ForceOff")) {
+		host_stop(server);
+	} else if (misfortune(FAULT_DUDS, 200)) {
+		note("* %s ignores the request", server->name);
+		server->ignored_button = true;
+	} else {
+		server->joins_ms = 0;
+		server->stops_ms =
+			world->now_ms +
+			(world->shutdown_ms ? world->shutdown_ms : roll_ms(1, 90 * SECOND_MS));
+	}
+}
+
+static int answer_controller(const struct request *request, struct answer *answer)
+{
+	struct host *server = server_of(request);
+
+	if (request_is(request, "GET")) {
 		buf_printf(
-			body,
+			&answer->body,
 			"{\"Members\":[{\"@odata.id\":\"/redfish/1\"}],\"PowerState\":\"%s\","
 			"\"Actions\":{\"#ComputerSystem.Reset\":{\"target\":\"/redfish/reset\"}}}",
-			host->on ? "On" : "Off");
+			lie_says_on(server) ? "On" : "Off");
 		return 200;
 	}
-	if (str_has(request->body, "\"On\"") == host->on)
+	if (str_has(request->body, "\"On\"") == server->on)
 		return 409;
-	if (host->on) {
-		check_removal(host);
-		if (!misfortune(100))
-			host->stops_ms = world->now_ms + roll(90000) + 1;
+	if (server->on) {
+		press_button(request, server);
 	} else {
-		host_start(host);
-		check_purchase(RACK);
+		host_start(server, request->sender);
+		judge_purchase(request, server->pool, server, 1);
 	}
 	return 200;
 }
 
-int providers_answer(const struct request *request, struct buf *body)
+bool providers_hang(const struct request *request)
 {
-	struct arena arena = { 0 };
-	int status = 200;
+	return str_after(request->target, "/bmc") && !is_calm() &&
+	       world->now_ms < server_of(request)->hung_until_ms;
+}
 
-	if (str_has(request->target, "/redfish"))
-		status = answer_controller(request, body);
-	else if (str_after(request->target, "/servers"))
-		status = answer_servers(request, &arena, body);
-	else if (str_after(request->target, "/server_types"))
-		buf_puts(body, "{\"server_types\":[{\"name\":\"t\",\"cores\":4,\"memory\":8}]}");
-	else if (str_after(request->target, "/v2/sizes"))
-		buf_puts(body, "[{\"name\":\"s\",\"cpu_cores\":4,\"ram_mb\":8192}]");
-	else if (str_has(request->target, "/pools/"))
-		status = answer_pool(request, &arena, body);
+static int route(const struct request *request, struct answer *answer)
+{
+	const char *target = request->target;
+
+	if (str_after(target, "/bmc"))
+		return answer_controller(request, answer);
+	if (str_after(target, "/servers"))
+		return answer_servers(request, answer);
+	if (str_has(target, "/pools"))
+		return answer_pool(request, answer);
+	if (str_after(target, "/v2/kubernetes/clusters/") && request_is(request, "GET"))
+		return list_pools(request, answer);
+	if (str_after(target, "/server_types"))
+		buf_puts(&answer->body,
+			 "{\"server_types\":[{\"name\":\"t\",\"cores\":4,\"memory\":8}]}");
+	else if (str_after(target, "/v2/sizes"))
+		buf_puts(&answer->body, "[{\"name\":\"s\",\"cpu_cores\":4,\"ram_mb\":8192}]");
 	else
-		status = list_pools(body);
-	arena_free(&arena);
+		return request_is_wrong(request, "no provider has that");
+	return 200;
+}
+
+int providers_answer(const struct request *request, struct answer *answer)
+{
+	int status;
+
+	if (!request_is(request, "GET"))
+		note("%s > %s %s %.60s", request->sender->name, request->method, request->target,
+		     request->body);
+	status = route(request, answer);
+	if (status >= 300)
+		note("%s < %d %s", request->sender->name, status, buf_text(&answer->body));
 	return status;
 }

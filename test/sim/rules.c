@@ -1,54 +1,179 @@
-/* What must hold, judged from the world alone and never from what the daemon believes. */
-#include "sim.h"
+#include "rules.h"
 
-/* A watch can be silent this long, so the daemon may be acting on pods that have gone. */
-#define MEMORY_MS (10 * MINUTE_MS)
-#define QUIET_AT_END_MS (20 * MINUTE_MS)
+#include "daemons.h"
+#include "journal.h"
+#include "lies.h"
 
-static int billed(int group)
+/* A watch can be silent for a period, so a daemon may be acting on pods that have gone. */
+#define MEMORY_MS (WATCH_MS + 2 * MINUTE_MS)
+/* A Node that appears this shortly before the request is written can escape the last look. */
+#define LAST_LOOK_MS (10 * SECOND_MS)
+/* How long a daemon may take to learn what another has bought, or that etcd was restored. */
+#define NEWS_MS (REFRESH_MS + 2 * LAG_MS)
+#define RESTORE_NOTICED_MS (3 * WATCH_MS)
+
+static bool is_within(int64_t moment_ms, int64_t span_ms)
 {
-	return group == CHEAP || group == DEAR ? MAX(world->count[group], hosts_in(group)) :
-						 hosts_in(group);
+	return moment_ms && world->now_ms - moment_ms <= span_ms;
 }
 
-static int cents_per_hour(void)
+/* Pods on a node that is dead or being drained, or that work may move back from, want one too. */
+static bool wants_place(const struct sim_pod *pod)
 {
+	const struct host *host = pod->host;
+
+	return !host || !host->works || node_is_closed(&host->node) ||
+	       (world->moves_back && host->pool->vendor != REDFISH);
+}
+
+void rules_note_demand(void)
+{
+	int wanting[CLUSTERS] = { 0 };
+	bool app_wants[APPS] = { 0 };
+
+	PODS_EACH(pod)
+	{
+		if (!pod->app || !wants_place(pod))
+			continue;
+		world->clusters[pod->app->cluster].wanted_ms[++wanting[pod->app->cluster]] =
+			world->now_ms;
+		app_wants[pod->app - world->apps] = true;
+	}
+	for (int app = 0; app < APPS; app++) {
+		EACH(pool, world->pools, app_wants[app] ? POOLS : 0)
+		{
+			if (pool_suits(pool, &world->apps[app]))
+				pool->useful_ms = world->now_ms;
+		}
+	}
+}
+
+void rules_step(void)
+{
+	rules_note_demand();
+	HOSTS_EACH(host)
+	{
+		if (host->stops_ms && world->now_ms >= host->stops_ms && host_running_pods(host) &&
+		    host->node.transition_ms + LAST_LOOK_MS < host->button_ms)
+			violation(RULE_UNDRAINED, "%s shut down with a pod on it", host->name);
+	}
+}
+
+static bool is_deposed(const struct daemon *daemon, int cluster)
+{
+	EACH(lease, world->clusters[cluster].leases, 2)
+	{
+		if (lease->holder && lease->holder != daemon &&
+		    lease->holder != &world->daemons[NEIGHBOUR] &&
+		    daemon != &world->daemons[NEIGHBOUR])
+			return true;
+	}
+	return false;
+}
+
+/* A request that was late was written in good faith, so only a prompt one is judged. */
+static void judge_lease(const struct request *request, const struct host *host)
+{
+	const struct daemon *sender = request->sender;
+	int filed_in = sender->layout.entries[pool_index(host->pool)].cluster;
+
+	if (request->sent_ms == world->now_ms && is_deposed(sender, host->pool->cluster) &&
+	    is_deposed(sender, filed_in))
+		violation(RULE_LEASE, "%s sent %s %s while another daemon held the Lease",
+			  sender->name, request->method, request->target);
+}
+
+void judge_removal(const struct request *request, const struct host *host)
+{
+	world->tally.removals++;
+	if (host_running_pods(host) && host->node.transition_ms + LAST_LOOK_MS < request->sent_ms)
+		violation(RULE_UNDRAINED, "%s removed %s, which was not drained",
+			  request->sender->name, host->name);
+	judge_lease(request, host);
+}
+
+void judge_node_change(const struct request *request, const struct host *host)
+{
+	if (!pool_is_of(host->pool, request->sender))
+		violation(RULE_FOREIGN, "%s changed %s, which belongs to another Lease",
+			  request->sender->name, host->node.name);
+}
+
+void judge_node_deletion(const struct request *request, const struct host *host)
+{
+	judge_node_change(request, host);
+	if (host->exists)
+		violation(RULE_LIVE_NODE, "%s deleted the Node of %s, which exists",
+			  request->sender->name, host->name);
+	judge_lease(request, host);
+}
+
+void judge_eviction(const struct request *request, const struct sim_pod *pod)
+{
+	judge_node_change(request, pod->host);
+	if (pod->app == &world->apps[PRECIOUS] && !pod->gone_ms && pod->host->works)
+		violation(RULE_EVICTION, "%s evicted %s-%d, which nothing would recreate",
+			  request->sender->name, pod->app->name, pod->serial);
+}
+
+/*
+ * A daemon answers for every pool in its file, but for what is in no group only if it knows of
+ * it. Two daemons that each lead one cluster can both spend the last of the money at once.
+ */
+static int cents_answered_for(const struct daemon *buyer, const struct pool *pool, int cluster)
+{
+	const struct entry *entry = &buyer->layout.entries[pool_index(pool)];
+	bool is_news = pool->orderer != buyer && entry->cluster != cluster &&
+		       buyer->informed_ms[pool_index(pool)] < pool->ordered_ms + LAG_MS &&
+		       is_within(pool->ordered_ms, NEWS_MS);
+	int known = 0;
+
+	if (*entry->group && !is_news)
+		return pool_billed(pool) * pool->cents;
+	HOSTS_EACH(host)
+	known += host->pool == pool && host->on && daemon_knows(buyer, host);
+	return known * pool->cents;
+}
+
+static void judge_limits(const struct daemon *buyer, const struct pool *bought)
+{
+	int cluster = buyer->layout.entries[pool_index(bought)].cluster;
 	int cents = 0;
 
-	for (int group = 0; group < GROUPS; group++)
-		cents += billed(group) * group_cents[group];
-	return cents;
+	if (pool_billed(bought) > bought->max)
+		violation(RULE_MAX, "%s brought %s to %d machines, which is past its max",
+			  buyer->name, bought->name, pool_billed(bought));
+	POOLS_EACH(pool)
+	cents += cents_answered_for(buyer, pool, cluster);
+	if (bought->cents && cents > world->max_cents)
+		violation(RULE_CAP, "%s brought the bill to %d cents an hour, past the cap of %d",
+			  buyer->name, cents, world->max_cents);
 }
 
-static int pending_pods(void)
+static int hopeless_pods(void)
 {
 	int count = 0;
 
-	for (int i = 0; i < MAX_PODS; i++)
-		count += world->pods[i].exists && world->pods[i].host == NOWHERE;
+	EACH(app, world->apps, APPS)
+	count += app_is_hopeless(app) ? app->wanted : 0;
 	return count;
 }
 
-void check_step(void)
+/* Whether it could stand in for a machine of that pool, and the buyer had the means to tell. */
+static bool is_alternative(const struct host *host, const struct pool *bought,
+			   const struct daemon *buyer)
 {
-	int wanting = pending_pods();
+	const struct pool *pool = host->pool;
 
-	for (int group = 0; group < GROUPS; group++) {
-		if (billed(group) > group_max[group])
-			violation("group %d has %d machines, which is past its max", group,
-				  billed(group));
-	}
-	if (cents_per_hour() > world->max_cents)
-		violation("%d cents an hour is past the limit", cents_per_hour());
-	/* Pods on a node that is being drained, or that work may move back from, want a place too.
-	 */
-	for (const struct host *host = world->hosts; host < world->hosts + MAX_HOSTS; host++) {
-		if (host->exists &&
-		    (*host->taints || !host->on || (world->moves_back && host->group != RACK)))
-			wanting += pods_on(host);
-	}
-	while (wanting > 0)
-		world->had_pending_ms[wanting--] = world->now_ms;
+	if (pool->cluster != bought->cluster || pool->dedicated != bought->dedicated ||
+	    (bought->promises_ssd && !pool->promises_ssd) || host->has_alias ||
+	    !pool_is_well_filed(pool, &buyer->layout))
+		return false;
+	/* The cloud's own replacement shows only in the next list. */
+	if (!host->buyer && is_within(host->made_ms, NEWS_MS))
+		return false;
+	return host->hung_until_ms + NEWS_MS < world->now_ms || !host->hung_until_ms ||
+	       (host->buyer == buyer && host->ordered_ms > buyer->forgot_ms);
 }
 
 /*
@@ -57,61 +182,70 @@ void check_step(void)
  */
 static bool is_unused(const struct host *host)
 {
-	if (!host->on || host->stops_ms)
+	if (!host->on || host->stops_ms || host->pods)
 		return false;
-	if (host->joins_ms)
-		return world->now_ms + STEP_MS < host->ordered_ms + PROVISION_MS;
-	return host->ready && !*host->taints && !pods_on(host) &&
-	       world->now_ms > host->busy_ms + 2 * STEP_MS;
+	if (host->joins_ms || host->advertises_ms)
+		return world->now_ms + STEP_MS + LAG_MS < host->ordered_ms + PROVISION_MS;
+	/* A hopeless pod may try each group in turn, and leave an idle node in each. */
+	if (hopeless_pods() || is_within(world->fresh_start_ms, MEMORY_MS))
+		return false;
+	return host->works && !node_is_closed(&host->node) &&
+	       host->node.has_gpu == (host->pool == &world->pools[GPUS]) &&
+	       world->now_ms > MAX(host->busy_ms, host->node.opened_ms) + STEP_MS + LAG_MS;
 }
 
 /* Each machine that is empty or on its way must have a pod that it could be for. */
-void check_purchase(int group)
+static void judge_need(const struct daemon *buyer, const struct pool *bought)
 {
-	int unused = -world->min_cheap;
+	const struct sim_cluster *cluster = &world->clusters[bought->cluster];
+	int unused = 0;
 
-	world->purchases++;
-	world->last_change_ms = world->now_ms;
-	/* A group's minimum is owed, whatever stands idle in the others. */
-	if (group == CHEAP && billed(CHEAP) <= world->min_cheap)
+	if (is_within(cluster->restored_ms, RESTORE_NOTICED_MS))
 		return;
-	for (const struct host *host = world->hosts; host < world->hosts + MAX_HOSTS; host++)
-		unused += is_unused(host);
-	if (unused > 0 && (!world->had_pending_ms[unused] ||
-			   world->now_ms - world->had_pending_ms[unused] > MEMORY_MS))
-		violation(
-			"bought twice: %d machines are unused, and there were never so many pods to place",
-			unused);
+	/* Under a stale count, to ask for one more is to get back what was deleted as well. */
+	if (lie_is_told(bought) && bought->lie.kind == LIE_STALE &&
+	    world->now_ms > bought->lie.since_ms + LAG_MS)
+		return;
+	POOLS_EACH(pool)
+	unused -= pool_is_well_filed(pool, &buyer->layout) ? pool->min : 0;
+	HOSTS_EACH(host)
+	unused += is_alternative(host, bought, buyer) && is_unused(host);
+	if (unused > 0 && !is_within(cluster->wanted_ms[unused], MEMORY_MS))
+		violation(RULE_TWICE,
+			  "%s bought from %s, which makes %d unused machines: more than there were "
+			  "pods to place",
+			  buyer->name, bought->name, unused);
 }
 
-void check_removal(const struct host *host)
+/* From each group, a hopeless pod may have two machines, and one more for each longest backoff. */
+static void judge_use(struct daemon *buyer, const struct pool *bought, const struct host *server,
+		      int count)
 {
-	world->removals++;
-	world->last_change_ms = world->now_ms;
-	if (pods_on(host))
-		violation("removed %s, which was not drained", host->name);
+	bool is_shelved = server && buyer->layout.shelved >> (server - world->hosts) & 1;
+	struct vain_purchases *vain = &buyer->vain[pool_index(bought)][is_shelved];
+	int pods = hopeless_pods();
+	int64_t elapsed_ms;
+
+	if (!pods || is_within(bought->useful_ms, MEMORY_MS))
+		return;
+	if (!vain->count || vain->since_ms < MAX(world->fresh_start_ms, buyer->forgot_ms))
+		*vain = (struct vain_purchases){ .since_ms = world->now_ms };
+	vain->count += count;
+	elapsed_ms = world->now_ms - vain->since_ms;
+	if (vain->count > pods * (2 + elapsed_ms / MAX_BACKOFF_MS))
+		violation(RULE_FUTILE, "%s bought %d from %s in %s, for %d that none can help",
+			  buyer->name, vain->count, bought->name, duration_text(elapsed_ms).text,
+			  pods);
 }
 
-void check_settled(void)
+void judge_purchase(const struct request *request, const struct pool *pool,
+		    const struct host *server, int count)
 {
-	bool could_grow = hosts_in(RACK) < group_max[RACK];
-
-	for (int group = CHEAP; group < GROUPS; group++)
-		could_grow |= billed(group) < group_max[group] &&
-			      cents_per_hour() + group_cents[group] <= world->max_cents;
-	if (pending_pods() && could_grow)
-		violation("a pod still waits");
-	if (world->last_change_ms && world->now_ms - world->last_change_ms < QUIET_AT_END_MS)
-		violation("machines still come and go");
-	for (const struct host *host = world->hosts; host < world->hosts + MAX_HOSTS; host++) {
-		bool is_minimum = host->group == CHEAP && hosts_in(CHEAP) <= world->min_cheap;
-
-		if (host->on && !pods_on(host) && !(is_minimum && host->ready))
-			violation("%s has leaked", host->name);
-		if (host->on && (*host->taints || host->cordoned))
-			violation("%s was left tainted", host->name);
-		/* With the state lost at that moment, nothing says whose a dead Node was. */
-		if (host->has_node && !host->exists && !world->lost_disk)
-			violation("the Node of %s was left behind", host->name);
-	}
+	world->tally.purchases += count;
+	judge_limits(request->sender, pool);
+	/* A minimum is owed, whatever stands idle. A wrong file buys for another cluster's pods. */
+	if (pool_billed(pool) <= pool->min || !pool_is_well_filed(pool, &request->sender->layout))
+		return;
+	judge_need(request->sender, pool);
+	judge_use(request->sender, pool, server, count);
 }

@@ -1,195 +1,161 @@
-/* What goes on by itself: workloads, the scheduler, machines that boot, and bad luck. */
-#include <stdio.h>
+#include "world.h"
 
-#include "sim.h"
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 
-int hosts_in(int group)
+#include "base/str.h"
+
+struct world *world;
+struct daemon *self;
+
+static const struct pool pools[POOLS] = {
+	[RACK] = { "rack", REDFISH, HOME, .cents = 0 },
+	[CHEAP] = { "cheap", CIVO, HOME, .cents = 10, .max = 3 },
+	[SPARE] = { "spare", CIVO, HOME, .cents = 10, .max = 3 },
+	[SINGLES] = { "singles", HETZNER, HOME, .cents = 20, .max = 4 },
+	[DEAR] = { "dear", CIVO, HOME, .cents = 30, .max = 3 },
+	[GPUS] = { "gpus", CIVO, HOME, .cents = 40, .max = 2, .dedicated = "gpu" },
+	[FAR] = { "far", CIVO, AWAY, .cents = 15, .max = 3 },
+	[THEIRS] = { "theirs", CIVO, HOME, .cents = 0, .max = 2, .dedicated = "guests" },
+};
+
+static const struct app apps[APPS] = {
+	[WEB] = { "web", "ReplicaSet", HOME, .cores = 1, .most = 8 },
+	[BATCH] = { "batch", "ReplicaSet", HOME, .cores = 3, .most = 6 },
+	[PRECIOUS] = { "precious", "Workflow", HOME, .cores = 2, .most = 3 },
+	[GANG] = { "gang", "Job", HOME, .cores = 3, .most = 3 },
+	[TRAINER] = { "trainer", "Job", HOME, .cores = 2, .most = 2, .dedicated = "gpu" },
+	[PICKY] = { "picky", "ReplicaSet", HOME, .cores = 1, .most = 1 },
+	[REFUSED] = { "refused", "ReplicaSet", HOME, .cores = 2, .most = 1 },
+	[WIDE] = { "wide", "Job", HOME, .cores = 1, .most = 1 },
+	[REMOTE] = { "remote", "ReplicaSet", AWAY, .cores = 2, .most = 3 },
+	[GUEST] = { "guest", "ReplicaSet", HOME, .cores = 2, .most = 2, .dedicated = "guests" },
+};
+
+/* Large, and always written before it is read, so it is not cleared for each seed. */
+struct texts {
+	char events[CLUSTERS][KEPT_EVENTS][MAX_EVENT_BYTES];
+	char states[DAEMONS][MAX_FILE_BYTES], statuses[DAEMONS][MAX_FILE_BYTES];
+};
+
+void *world_share(size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	if (memory == MAP_FAILED)
+		abort();
+	return memory;
+}
+
+void world_reset(void)
+{
+	static const char *const names[DAEMONS] = { "first", "second", "neighbour" };
+	static struct texts *texts;
+
+	if (!world) {
+		world = world_share(sizeof(*world));
+		texts = world_share(sizeof(*texts));
+	}
+	memset(world, 0, sizeof(*world));
+	memcpy(world->pools, pools, sizeof(pools));
+	memcpy(world->apps, apps, sizeof(apps));
+	world->now_ms = SECOND_MS;
+	world->calm_ms = NEVER;
+	world->max_cents = 1000;
+	for (int i = 0; i < CLUSTERS; i++) {
+		world->clusters[i].version = world->budget_version = 1;
+		for (int j = 0; j < KEPT_EVENTS; j++)
+			world->clusters[i].events[j].text = texts->events[i][j];
+	}
+	for (int i = 0; i < DAEMONS; i++) {
+		struct daemon *daemon = &world->daemons[i];
+
+		daemon->name = names[i];
+		daemon->state = texts->states[i];
+		daemon->status = texts->statuses[i];
+		*daemon->state = *daemon->status = '\0';
+	}
+}
+
+int pool_index(const struct pool *pool)
+{
+	return (int)(pool - world->pools);
+}
+
+int pool_running(const struct pool *pool)
 {
 	int count = 0;
 
-	for (int i = 0; i < MAX_HOSTS; i++)
-		count += world->hosts[i].exists && world->hosts[i].group == group &&
-			 world->hosts[i].on;
+	HOSTS_EACH(host)
+	count += host->pool == pool && host->on;
 	return count;
 }
 
-bool is_sold_out(int group)
+int pool_billed(const struct pool *pool)
 {
-	return world->now_ms < MIN(world->sold_out_until_ms[group], world->calm_ms);
+	int running = pool_running(pool);
+
+	return MAX(pool->count, running);
 }
 
-struct host *host_make(int group, const char *name)
+bool pool_is_sold_out(const struct pool *pool)
 {
-	struct host *host = world->hosts;
-
-	while (host->exists || host->has_node || pods_on(host)) {
-		if (++host == world->hosts + MAX_HOSTS)
-			violation("Nodes pile up");
-	}
-	*host = (struct host){
-		.exists = true, .group = group, .serial = ++world->serials, .made_ms = world->now_ms
-	};
-	if (name)
-		str_copy(host->name, sizeof(host->name), name);
-	else
-		snprintf(host->name, sizeof(host->name), "vm%d", host->serial);
-	return host;
+	return !is_calm() && world->now_ms < pool->sold_out_until_ms;
 }
 
-void host_start(struct host *host)
+bool pool_is_of(const struct pool *pool, const struct daemon *daemon)
 {
-	host->on = true;
-	host->ordered_ms = world->now_ms;
-	host->joins_ms = misfortune(150) ? 0 : world->now_ms + 20000 + roll(200000);
-	if (!host->joins_ms)
-		note("* %s will never join", host->name);
+	return (pool == &world->pools[THEIRS]) == (daemon == &world->daemons[NEIGHBOUR]);
 }
 
-void host_stop(struct host *host)
+bool pool_is_well_filed(const struct pool *pool, const struct layout *layout)
 {
-	host->on = false;
-	host->joins_ms = host->stops_ms = 0;
-	/* The node controller takes its time to notice. */
-	host->unready_ms = world->now_ms + 40 * SECOND_MS;
+	const struct entry *entry = &layout->entries[pool_index(pool)];
+
+	return *entry->group && entry->cluster == pool->cluster;
 }
 
-void world_fill_pools(void)
+bool pool_suits(const struct pool *pool, const struct app *app)
 {
-	for (int group = CHEAP; group <= DEAR; group++) {
-		int64_t *since_ms = &world->short_since_ms[group];
-
-		if (!*since_ms)
-			*since_ms = world->now_ms;
-		while (hosts_in(group) < world->count[group] && !is_sold_out(group)) {
-			struct host *host = host_make(group, NULL);
-
-			host_start(host);
-			host->ordered_ms = *since_ms;
-		}
-		if (hosts_in(group) >= world->count[group])
-			*since_ms = 0;
-	}
+	return pool->cluster == app->cluster && str_eq(pool->dedicated, app->dedicated) &&
+	       !app_is_hopeless(app);
 }
 
-static void step_host(struct host *host)
+bool node_is_marked(const struct sim_node *node)
 {
-	if (host->on && pods_on(host))
-		host->busy_ms = world->now_ms;
-	if (host->stops_ms && world->now_ms >= host->stops_ms) {
-		if (pods_on(host))
-			violation("%s shut down with a pod on it", host->name);
-		host_stop(host);
-	}
-	if (host->unready_ms && world->now_ms >= host->unready_ms) {
-		host->unready_ms = 0;
-		host->ready = false;
-		if (host->has_node)
-			node_changed(host, "MODIFIED");
-	}
-	/* In the end an operator repairs a server that is on and does nothing. */
-	if (host->group == RACK && host->on && !host->ready && !host->joins_ms && !host->stops_ms &&
-	    world->now_ms > world->calm_ms)
-		host->joins_ms = world->now_ms;
-	if (host->joins_ms && world->now_ms >= host->joins_ms) {
-		if (!host->has_node)
-			host->registered_ms = world->now_ms;
-		host->joins_ms = host->unready_ms = 0;
-		host->has_node = host->ready = true;
-		host->boots++;
-		node_changed(host, "MODIFIED");
-	}
+	return *node->marks.taints || *node->marks.annotations || node->marks.cordoned;
 }
 
-static int free_cores(const struct host *host)
+bool node_is_closed(const struct sim_node *node)
 {
-	int cores = NODE_CORES;
-
-	for (int i = 0; i < MAX_PODS; i++) {
-		if (world->pods[i].exists && world->pods[i].host == host - world->hosts)
-			cores -= app_cores[world->pods[i].app];
-	}
-	return cores;
+	return !node->exists || !node->ready || node->reserved || node->marks.cordoned ||
+	       *node->marks.taints;
 }
 
-static void schedule(struct sim_pod *pod)
+int host_running_pods(const struct host *host)
 {
-	int first = roll(MAX_HOSTS);
-
-	for (int i = 0; i < MAX_HOSTS && pod->host == NOWHERE; i++) {
-		struct host *host = &world->hosts[(first + i) % MAX_HOSTS];
-
-		if (!host->has_node || !host->ready || *host->taints || host->cordoned ||
-		    free_cores(host) < app_cores[pod->app])
-			continue;
-		pod->host = (int)(host - world->hosts);
-		pod_changed(pod, "MODIFIED");
-	}
+	return host->works ? host->pods : 0;
 }
 
-static bool is_on_dead_host(const struct sim_pod *pod)
+struct host *host_of_node(int cluster, const char *node_name)
 {
-	return pod->host != NOWHERE && !world->hosts[pod->host].on &&
-	       !world->hosts[pod->host].ready;
+	HOSTS_EACH(host)
+	{
+		if (host->node.exists && host->pool->cluster == cluster &&
+		    str_eq(host->node.name, node_name))
+			return host;
+	}
+	return NULL;
 }
 
-static void step_app(int app)
+bool app_is_hopeless(const struct app *app)
 {
-	int live = 0;
-
-	for (struct sim_pod *pod = world->pods; pod < world->pods + MAX_PODS; pod++) {
-		if (!pod->exists || pod->app != app)
-			continue;
-		if (pod->gone_ms ? world->now_ms >= pod->gone_ms :
-				   is_on_dead_host(pod) || ++live > world->wanted[app]) {
-			pod->exists = false;
-			pod_changed(pod, "DELETED");
-		} else if (pod->host == NOWHERE) {
-			schedule(pod);
-		}
-	}
-	for (struct sim_pod *pod = world->pods;
-	     live < world->wanted[app] && pod < world->pods + MAX_PODS; pod++) {
-		if (pod->exists)
-			continue;
-		*pod = (struct sim_pod){ true, app, ++world->serials, NOWHERE, world->now_ms, 0 };
-		live++;
-		schedule(pod);
-		pod_changed(pod, "ADDED");
-	}
+	return app == &world->apps[PICKY] || app == &world->apps[WIDE] ||
+	       (app == &world->apps[REFUSED] && world->scheduler_refuses);
 }
 
-static void stir(void)
+bool is_calm(void)
 {
-	static const int most[APPS] = { 8, 6, 3 };
-	int app = roll(APPS);
-	int group = roll(GROUPS);
-
-	if (roll(60) == 0) {
-		world->wanted[app] = roll(3) ? roll(most[app] + 1) : 0;
-		note("* app %d wants %d pods", app, world->wanted[app]);
-	}
-	if (misfortune(20)) {
-		note("* group %d is sold out", group);
-		world->sold_out_until_ms[group] = world->now_ms + roll(30) * MINUTE_MS;
-		world->refuses_openly[group] = roll(2);
-	}
-	if (misfortune(3)) {
-		world->clock_error_ms = (roll(9) - 4) * HOUR_MS;
-		note("* the clock is now wrong by %d hours",
-		     (int)(world->clock_error_ms / HOUR_MS));
-	}
-}
-
-void world_step(void)
-{
-	world->next_step_ms = world->now_ms + STEP_MS;
-	if (world->now_ms < world->calm_ms)
-		stir();
-	network_deliver_late();
-	world_fill_pools();
-	for (int i = 0; i < MAX_HOSTS; i++)
-		step_host(&world->hosts[i]);
-	for (int app = 0; app < APPS; app++)
-		step_app(app);
-	check_step();
+	return world->now_ms >= world->calm_ms;
 }
