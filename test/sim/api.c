@@ -37,8 +37,7 @@ struct page {
 
 static const struct collection *find_collection(const struct request *request)
 {
-	EACH(collection, collections, COUNT(collections))
-	{
+	EACH(collection, collections, COUNT(collections)) {
 		const char *rest = str_after(request->target, collection->path);
 
 		if (rest && (!*rest || *rest == '?'))
@@ -70,14 +69,12 @@ static void list_objects(int cluster, const struct request *request, enum resour
 	struct word name = request_word(request, "metadata.name%3D");
 	struct word node_name = request_word(request, "spec.nodeName%3D");
 
-	EACH(host, world->hosts, resource == NODES ? world->host_slots : 0)
-	{
+	EACH(host, world->hosts, resource == NODES ? world->host_slots : 0) {
 		if (host->node.exists && host->pool->cluster == cluster &&
 		    is_selected(&name, host->node.name) && admit(page))
 			write_node(page->body, host);
 	}
-	EACH(pod, world->pods, resource == PODS ? world->pod_slots : 0)
-	{
+	EACH(pod, world->pods, resource == PODS ? world->pod_slots : 0) {
 		if (pod->app && pod->app->cluster == cluster &&
 		    is_selected(&node_name, pod->host ? pod->host->node.name : "") && admit(page))
 			write_pod(page->body, pod);
@@ -119,8 +116,7 @@ static int evict(int cluster, const struct request *request)
 	bool is_other = uid && strtoll(str_after_last(uid, '-'), NULL, 10) != serial;
 
 	arena_free(&arena);
-	PODS_EACH(pod)
-	{
+	PODS_EACH(pod) {
 		if (!pod->app || pod->serial != serial || pod->app->cluster != cluster)
 			continue;
 		if (is_other)

@@ -17,7 +17,12 @@ static void read_configuration(struct buf *out)
 	/* What was learnt of a group need not hold for the one that takes its place. */
 	if (!layouts_are_same(&self->layout, layout))
 		world->fresh_start_ms = world->now_ms;
+	for (int i = 0; i < POOLS && self->has_read_file; i++) {
+		if (*layout->entries[i].group && !*self->layout.entries[i].group)
+			self->filed_ms[i] = world->now_ms;
+	}
 	self->layout = *layout;
+	self->has_read_file = true;
 	layout_write(out, self);
 }
 

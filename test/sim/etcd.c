@@ -14,7 +14,7 @@
 static void wake_daemons(void)
 {
 	DAEMONS_EACH(daemon)
-	daemon->wakes_ms = 0;
+		daemon->wakes_ms = 0;
 }
 
 static void publish(struct sim_cluster *cluster, enum resource resource, const char *type,
@@ -73,7 +73,7 @@ void etcd_back_up(struct sim_cluster *cluster)
 	backup->version = cluster->version;
 	memcpy(backup->leases, cluster->leases, sizeof(backup->leases));
 	HOSTS_EACH(host)
-	backup->marks[host - world->hosts] = host->node.marks;
+		backup->marks[host - world->hosts] = host->node.marks;
 	cluster->version += VERSIONS_LOST;
 }
 
@@ -108,20 +108,18 @@ static void restore(struct sim_cluster *cluster)
 	note("* cluster %d is restored", index);
 	cluster->version = cluster->backup.version;
 	memcpy(cluster->leases, cluster->backup.leases, sizeof(cluster->leases));
-	HOSTS_EACH(host)
-	{
+	HOSTS_EACH(host) {
 		if (host->node.exists && host->pool->cluster == index)
 			restore_node(host, &cluster->backup);
 	}
-	PODS_EACH(pod)
-	{
+	PODS_EACH(pod) {
 		if (pod->app && pod->app->cluster == index)
 			pod_changed(pod, "MODIFIED");
 	}
 	if (index == HOME && world->has_budget)
 		budget_changed();
 	EACH(event, cluster->events, KEPT_EVENTS)
-	event->version = 0;
+		event->version = 0;
 	cluster->compacted_version = cluster->version;
 	cluster->down_until_ms = cluster->backup.at_ms = 0;
 	cluster->restored_ms = world->upset_ms = world->now_ms;
@@ -131,8 +129,7 @@ static void restore(struct sim_cluster *cluster)
  */
 static bool is_machine_going(void)
 {
-	HOSTS_EACH(host)
-	{
+	HOSTS_EACH(host) {
 		if (host->stops_ms)
 			return true;
 	}
@@ -141,8 +138,7 @@ static bool is_machine_going(void)
 
 void etcd_step(void)
 {
-	EACH(cluster, world->clusters, CLUSTERS)
-	{
+	EACH(cluster, world->clusters, CLUSTERS) {
 		if (cluster->down_until_ms && world->now_ms >= cluster->down_until_ms &&
 		    !is_machine_going())
 			restore(cluster);

@@ -174,9 +174,8 @@ static void step_node(struct host *host)
 void hosts_step(void)
 {
 	POOLS_EACH(pool)
-	hosts_fill(pool);
-	HOSTS_EACH(host)
-	{
+		hosts_fill(pool);
+	HOSTS_EACH(host) {
 		if (host_running_pods(host))
 			host->busy_ms = world->now_ms;
 		if (has_come(host->stops_ms)) {

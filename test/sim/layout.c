@@ -103,8 +103,7 @@ void layout_write(struct buf *out, const struct daemon *reader)
 	bool has_provider[HETZNER + 1][CLUSTERS] = { 0 };
 
 	write_settings(out, reader);
-	POOLS_EACH(pool)
-	{
+	POOLS_EACH(pool) {
 		const char *group = layout->entries[pool_index(pool)].group;
 
 		if (!*group)
@@ -147,7 +146,7 @@ void layout_rename_group(int pool)
 
 	snprintf(entry->group, sizeof(entry->group), "%s-v%d", world->pools[pool].name,
 		 ++world->serials);
-	note("* the group of pool %s is renamed %s", world->pools[pool].name, entry->group);
+	note("* the group of pool %s is now named %s", world->pools[pool].name, entry->group);
 }
 
 void layout_rename_providers(void)
@@ -187,6 +186,12 @@ void layout_move_server(int server)
 	world->layout.shelved ^= UINT64_C(1) << server;
 }
 
+void layout_put_back(int pool)
+{
+	world->layout.entries[pool].cluster = world->pools[pool].cluster;
+	layout_rename_group(pool);
+}
+
 void layout_revert(void)
 {
 	note("* the file is put back as it was");
@@ -196,8 +201,7 @@ void layout_revert(void)
 void layout_announce(bool by_restart)
 {
 	world->upset_ms = MAX(world->upset_ms, world->now_ms);
-	EACH(daemon, world->daemons, NEIGHBOUR)
-	{
+	EACH(daemon, world->daemons, NEIGHBOUR) {
 		if (by_restart)
 			daemon_stop(daemon, SECOND_MS);
 		else

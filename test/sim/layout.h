@@ -17,5 +17,6 @@ void layout_swap_pool(void);	    /* the cheap group's, for the spare one or back
 void layout_swap_cluster(int pool); /* for the other one */
 void layout_remove_group(int pool);
 void layout_move_server(int server); /* to the rack's other group */
+void layout_put_back(int pool);	     /* under a new name */
 void layout_revert(void);
 void layout_announce(bool by_restart);

@@ -54,6 +54,11 @@ static bool is_brief(const struct pool *pool, const struct daemon *hearer)
 	       hearer->informed_ms[pool_index(pool)] > pool->lie.previous_until_ms;
 }
 
+static bool lowers_count(const struct lie *lie)
+{
+	return lie->kind == LIE_EMPTY || lie->kind == LIE_SHORT || lie->kind == LIE_SHORT_COUNT;
+}
+
 static bool has_witness(const struct host *host)
 {
 	return host->works && !host->has_alias &&
@@ -70,8 +75,14 @@ static bool is_denied(const struct host *host, const struct daemon *hearer)
 
 	if (!(pool->lie.victims & 1U << host->serial % 8) || !daemon_knows(hearer, host))
 		return false;
-	return is_brief(pool, hearer) ||
-	       (has_witness(host) && pool_is_well_filed(pool, &hearer->layout));
+	/* To be told that a machine is being deleted is more than not to be told of it. */
+	if (is_brief(pool, hearer) && pool->lie.kind != LIE_OFF)
+		return true;
+	/* With a place unfilled, a lower count reads as the loss of that place, which has no
+	 * kubelet. */
+	if (pool->count > pool_running(pool) && lowers_count(&pool->lie))
+		return false;
+	return has_witness(host) && pool_is_well_filed(pool, &hearer->layout);
 }
 
 /* A restore has just wiped the Lease, which may have been the only record of the order. */
@@ -98,8 +109,7 @@ static void show(struct view *view, const struct host *host, bool as_deleting)
 
 static void view_stale(const struct pool *pool, struct view *view)
 {
-	HOSTS_EACH(host)
-	{
+	HOSTS_EACH(host) {
 		bool is_too_new = may_lag(pool) && host->made_ms >= pool->lie.since_ms;
 
 		if (host->pool != pool || (host->exists ? is_too_new : !is_ghost(host)))
@@ -117,15 +127,14 @@ static void view_denied(const struct pool *pool, const struct daemon *hearer, st
 
 	if (kind == LIE_EMPTY && is_brief(pool, hearer) && daemon_knows_count(hearer, pool))
 		view->count = pool_running(pool);
-	HOSTS_EACH(host)
-	{
+	HOSTS_EACH(host) {
 		bool denied = host->pool == pool && host->exists && is_denied(host, hearer);
 
 		if (host->pool != pool || !host->exists)
 			continue;
 		if (!denied || kind == LIE_SHORT_COUNT || kind == LIE_OFF)
 			show(view, host, denied && kind == LIE_OFF);
-		view->count -= denied && kind != LIE_SHORT_LIST && kind != LIE_OFF;
+		view->count -= denied && lowers_count(&pool->lie);
 	}
 }
 
@@ -134,8 +143,7 @@ void lie_view(const struct pool *pool, const struct daemon *hearer, struct view 
 	view->count = pool->count;
 	view->length = 0;
 	if (!lie_is_told(pool) || pool->lie.kind == LIE_GHOSTS) {
-		HOSTS_EACH(host)
-		{
+		HOSTS_EACH(host) {
 			if (host->pool == pool && (host->exists || is_ghost(host)))
 				show(view, host, false);
 		}

@@ -190,17 +190,16 @@ void mischief_step(void)
 	stir_pool(&world->pools[roll(POOLS)]);
 	stir_host(&world->hosts[roll(world->host_slots)]);
 	DAEMONS_EACH(daemon)
-	stir_daemon(daemon);
+		stir_daemon(daemon);
 	EACH(cluster, world->clusters, world->has_two_clusters ? CLUSTERS : 1)
-	stir_cluster(cluster);
+		stir_cluster(cluster);
 	if (misfortune(FAULT_EDITS, 50))
 		edit_file();
 }
 
 static bool is_removal_near(void)
 {
-	HOSTS_EACH(host)
-	{
+	HOSTS_EACH(host) {
 		if (host->works && host->node.marks.cordoned && !host->pods && !host->stops_ms)
 			return true;
 	}

@@ -19,8 +19,8 @@
 struct connection {
 	struct buf reply;
 	int64_t answered_ms, reply_ms;
-	unsigned true_lists;
 	struct sim_watch watch;
+	unsigned true_lists;
 	int port, outages;
 	bool open, hung_up, watches;
 };
@@ -126,8 +126,7 @@ static bool is_broken(const struct connection *connection)
 
 void network_step(void)
 {
-	EACH(late, world->late, MAX_LATE)
-	{
+	EACH(late, world->late, MAX_LATE) {
 		struct answer ignored = { 0 };
 
 		if (!late->arrives_ms || late->arrives_ms > world->now_ms)
@@ -334,8 +333,7 @@ int64_t network_next_ms(void)
 {
 	int64_t next_ms = NEVER;
 
-	EACH(connection, connections, connection_slots)
-	{
+	EACH(connection, connections, connection_slots) {
 		if (connection->reply_ms > world->now_ms)
 			next_ms = MIN(next_ms, connection->reply_ms);
 		if (connection->watches && connection->watch.ends_ms > world->now_ms)

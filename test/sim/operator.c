@@ -39,8 +39,7 @@ static struct host *find_machine(const char *name)
 	int64_t id = 0;
 
 	str_to_int(name, &id);
-	HOSTS_EACH(host)
-	{
+	HOSTS_EACH(host) {
 		if ((host->exists || host->node.exists) &&
 		    (str_eq(host->name, name) || str_eq(host->node.name, name) ||
 		     host->serial == id))
@@ -49,50 +48,78 @@ static struct host *find_machine(const char *name)
 	return NULL;
 }
 
-static bool is_orphan(const struct host *host)
+static bool is_unfiled(const struct pool *pool)
 {
-	return host->pool != &world->pools[THEIRS] &&
-	       !*world->layout.entries[pool_index(host->pool)].group;
+	return pool != &world->pools[THEIRS] && !*world->layout.entries[pool_index(pool)].group;
 }
 
-/* Returns whether the file is at fault. The other kinds must end by themselves. */
-static bool settle(const char *kind, struct host *host)
+/* Groups are named after their pools, but the cheap and the spare pool change places. */
+static bool may_have_had(const struct pool *pool, const char *group)
 {
-	bool is_unmatched = str_among(kind, NAMES("unmatched", "elsewhere"));
+	if (pool == &world->pools[CHEAP] || pool == &world->pools[SPARE])
+		return str_after(group, "cheap") || str_after(group, "spare");
+	return str_after(group, pool->name) || (pool->vendor == REDFISH && str_eq(group, "shelf"));
+}
 
-	if (str_eq(kind, "orphaned") && !(host && is_orphan(host)))
-		return true;
-	if (str_eq(kind, "elsewhere") && !(host && pool_is_well_filed(host->pool, &world->layout)))
-		return true;
-	if (!host)
-		return false;
-	if (is_unmatched && host->has_alias)
+static void put_group_back(const char *group)
+{
+	POOLS_EACH(pool) {
+		if (pool->is_built && is_unfiled(pool) && may_have_had(pool, group))
+			layout_put_back(pool_index(pool));
+	}
+}
+
+static void correct_cluster(const char *group)
+{
+	POOLS_EACH(pool) {
+		if (may_have_had(pool, group) && pool != &world->pools[THEIRS] &&
+		    !is_unfiled(pool) && !pool_is_well_filed(pool, &world->layout))
+			layout_swap_cluster(pool_index(pool));
+	}
+}
+
+/* One that never joined is retired, once the operator has seen that no Node is it. */
+static void settle_unmatched(struct host *host)
+{
+	if (host->has_alias)
 		correct_name(host);
-	else if (str_eq(kind, "orphaned") || (is_unmatched && host->on && !host->works) ||
-		 (str_eq(kind, "lingering") && host->ignored_button))
+	else if (host->on && !host->works && !host->joins_ms)
 		retire(host);
-	return false;
 }
 
-static bool read_status(const struct daemon *daemon)
+/* The other kinds must end by themselves. `host` may be NULL. */
+static void settle(const char *kind, const char *group, struct host *host)
+{
+	if (str_eq(kind, "orphaned") && host && is_unfiled(host->pool))
+		retire(host);
+	else if (str_eq(kind, "orphaned"))
+		put_group_back(group);
+	if (str_among(kind, NAMES("unmatched", "elsewhere"))) {
+		correct_cluster(group);
+		if (host)
+			settle_unmatched(host);
+	}
+	if (str_eq(kind, "lingering") && host && host->ignored_button)
+		retire(host);
+}
+
+static void read_status(const struct daemon *daemon)
 {
 	struct arena arena = { 0 };
 	struct err err;
 	const struct json *status =
 		json_parse(&arena, daemon->status, strlen(daemon->status), &err);
-	bool blames_file = false;
 
 	JSON_EACH(conflict, json_get(status, "conflicts")) {
-		const char *kind = json_string(conflict, "kind");
-		const char *machine = json_string(conflict, "machine");
+		const char *kind = str_or(json_string(conflict, "kind"), "");
+		const char *group = str_or(json_string(conflict, "group"), "");
+		const char *machine = str_or(json_string(conflict, "machine"), "");
 
-		note("* the operator reads from %s: %s, group %s, machine %s", daemon->name,
-		     str_or(kind, "?"), str_or(json_string(conflict, "group"), "?"),
-		     str_or(machine, "none"));
-		blames_file |= settle(kind, str_empty(machine) ? NULL : find_machine(machine));
+		note("* the operator reads from %s: %s, group %s, machine %s", daemon->name, kind,
+		     group, machine);
+		settle(kind, group, *machine ? find_machine(machine) : NULL);
 	}
 	arena_free(&arena);
-	return blames_file;
 }
 
 static bool is_remembered(const struct host *host)
@@ -104,7 +131,7 @@ static bool is_remembered(const struct host *host)
 /* What no daemon can report, the operator finds without being told. */
 static void tend_the_unknowable(struct host *host)
 {
-	if (host->exists && is_orphan(host) && !is_remembered(host)) {
+	if (host->exists && is_unfiled(host->pool) && !is_remembered(host)) {
 		retire(host);
 	} else if (host->pool->vendor == REDFISH && host->on && !host->works && !host->joins_ms &&
 		   !host->stops_ms && world->now_ms > host->switched_ms + 2 * PROVISION_MS) {
@@ -116,15 +143,15 @@ static void tend_the_unknowable(struct host *host)
 
 void operator_visit(void)
 {
-	bool blames_file = false;
+	struct layout before = world->layout;
 
-	DAEMONS_EACH(daemon)
-	blames_file |= *daemon->status && read_status(daemon);
-	if (blames_file && !layouts_are_same(&world->layout, &world->first_layout)) {
-		layout_revert();
-		layout_announce(false);
+	DAEMONS_EACH(daemon) {
+		if (*daemon->status)
+			read_status(daemon);
 	}
+	if (!layouts_are_same(&before, &world->layout))
+		layout_announce(false);
 	HOSTS_EACH(host)
-	tend_the_unknowable(host);
+		tend_the_unknowable(host);
 	workload_step();
 }

@@ -17,8 +17,7 @@ static int refuse(struct answer *answer, int status, const char *code)
 
 static struct host *find_host(const struct pool *pool, int64_t serial)
 {
-	HOSTS_EACH(host)
-	{
+	HOSTS_EACH(host) {
 		if (host->pool == pool && host->serial == serial)
 			return host;
 	}
@@ -48,8 +47,7 @@ static void look(const struct request *request, const struct pool *pool, struct 
 
 static void write_instances(struct buf *out, const struct view *view)
 {
-	EACH(shown, view->hosts, view->length)
-	{
+	EACH(shown, view->hosts, view->length) {
 		buf_printf(out,
 			   "%s{\"id\":\"%d\",\"hostname\":\"%s\",\"status\":\"%s\","
 			   "\"created_at\":\"%s\"}",
@@ -67,8 +65,7 @@ static int list_pools(const struct request *request, struct answer *answer)
 	struct buf machines = { 0 };
 	struct view view;
 
-	POOLS_EACH(pool)
-	{
+	POOLS_EACH(pool) {
 		if (pool->vendor != CIVO || pool->cluster != cluster || !pool->is_built)
 			continue;
 		look(request, pool, &view, answer);
@@ -89,21 +86,26 @@ static int list_pools(const struct request *request, struct answer *answer)
 	return 200;
 }
 
-/* The cloud's choice of victim is the worst that it could be. */
+/* The cloud's choice is the worst that it could be. NULL if the count leaves room for all. */
+static struct host *choose_victim(const struct pool *pool)
+{
+	struct host *victim = NULL;
+
+	HOSTS_EACH(host) {
+		if (host->pool == pool && host->exists &&
+		    (!victim || host_running_pods(host) > host_running_pods(victim)))
+			victim = host;
+	}
+	return pool_running(pool) > pool->count ? victim : NULL;
+}
+
 static void shrink(const struct request *request, struct pool *pool, int count)
 {
-	pool->count = MAX(count, 0);
-	while (pool_running(pool) > pool->count) {
-		struct host *victim = NULL;
+	struct host *victim;
 
-		HOSTS_EACH(host)
-		{
-			if (host->pool == pool && host->exists &&
-			    (!victim || host_running_pods(host) > host_running_pods(victim)))
-				victim = host;
-		}
+	pool->count = MAX(count, 0);
+	while ((victim = choose_victim(pool)))
 		destroy(request, victim);
-	}
 }
 
 static int set_count(const struct request *request, struct pool *pool, struct answer *answer)
@@ -153,8 +155,7 @@ static int answer_pool(const struct request *request, struct answer *answer)
 {
 	struct word name = request_word(request, "/pools/");
 
-	POOLS_EACH(pool)
-	{
+	POOLS_EACH(pool) {
 		if (pool->vendor != CIVO || !str_eq(pool->name, name.text))
 			continue;
 		if (request_is(request, "PUT"))
@@ -178,8 +179,7 @@ static void write_server(struct buf *out, const struct shown *shown)
 
 static const struct host *find_namesake(const char *name)
 {
-	HOSTS_EACH(host)
-	{
+	HOSTS_EACH(host) {
 		if (host->exists && str_eq(host->name, name))
 			return host;
 	}

@@ -31,8 +31,7 @@ void rules_note_demand(void)
 	int wanting[CLUSTERS] = { 0 };
 	bool app_wants[APPS] = { 0 };
 
-	PODS_EACH(pod)
-	{
+	PODS_EACH(pod) {
 		if (!pod->app || !wants_place(pod))
 			continue;
 		world->clusters[pod->app->cluster].wanted_ms[++wanting[pod->app->cluster]] =
@@ -40,8 +39,7 @@ void rules_note_demand(void)
 		app_wants[pod->app - world->apps] = true;
 	}
 	for (int app = 0; app < APPS; app++) {
-		EACH(pool, world->pools, app_wants[app] ? POOLS : 0)
-		{
+		EACH(pool, world->pools, app_wants[app] ? POOLS : 0) {
 			if (pool_suits(pool, &world->apps[app]))
 				pool->useful_ms = world->now_ms;
 		}
@@ -51,8 +49,7 @@ void rules_note_demand(void)
 void rules_step(void)
 {
 	rules_note_demand();
-	HOSTS_EACH(host)
-	{
+	HOSTS_EACH(host) {
 		if (host->stops_ms && world->now_ms >= host->stops_ms && host_running_pods(host) &&
 		    host->node.transition_ms + LAST_LOOK_MS < host->button_ms)
 			violation(RULE_UNDRAINED, "%s shut down with a pod on it", host->name);
@@ -61,8 +58,7 @@ void rules_step(void)
 
 static bool is_deposed(const struct daemon *daemon, int cluster)
 {
-	EACH(lease, world->clusters[cluster].leases, 2)
-	{
+	EACH(lease, world->clusters[cluster].leases, 2) {
 		if (lease->holder && lease->holder != daemon &&
 		    lease->holder != &world->daemons[NEIGHBOUR] &&
 		    daemon != &world->daemons[NEIGHBOUR])
@@ -117,21 +113,31 @@ void judge_eviction(const struct request *request, const struct sim_pod *pod)
 }
 
 /*
- * A daemon answers for every pool in its file, but for what is in no group only if it knows of
- * it. Two daemons that each lead one cluster can both spend the last of the money at once.
+ * A pool that has just come into the file may not have been listed yet, and must hold up no other.
+ * And two daemons that each lead one cluster can both spend the last of the money at once.
+ */
+static bool is_news(const struct daemon *buyer, const struct pool *pool, int cluster)
+{
+	int index = pool_index(pool);
+
+	if (buyer->informed_ms[index] < buyer->filed_ms[index] &&
+	    is_within(buyer->filed_ms[index], NEWS_MS))
+		return true;
+	return pool->orderer != buyer && buyer->layout.entries[index].cluster != cluster &&
+	       buyer->informed_ms[index] < pool->ordered_ms + LAG_MS &&
+	       is_within(pool->ordered_ms, NEWS_MS);
+}
+
+/* A daemon answers for every pool in its file, but for what is in no group only if it knows of it.
  */
 static int cents_answered_for(const struct daemon *buyer, const struct pool *pool, int cluster)
 {
-	const struct entry *entry = &buyer->layout.entries[pool_index(pool)];
-	bool is_news = pool->orderer != buyer && entry->cluster != cluster &&
-		       buyer->informed_ms[pool_index(pool)] < pool->ordered_ms + LAG_MS &&
-		       is_within(pool->ordered_ms, NEWS_MS);
 	int known = 0;
 
-	if (*entry->group && !is_news)
+	if (*buyer->layout.entries[pool_index(pool)].group && !is_news(buyer, pool, cluster))
 		return pool_billed(pool) * pool->cents;
 	HOSTS_EACH(host)
-	known += host->pool == pool && host->on && daemon_knows(buyer, host);
+		known += host->pool == pool && host->on && daemon_knows(buyer, host);
 	return known * pool->cents;
 }
 
@@ -144,7 +150,7 @@ static void judge_limits(const struct daemon *buyer, const struct pool *bought)
 		violation(RULE_MAX, "%s brought %s to %d machines, which is past its max",
 			  buyer->name, bought->name, pool_billed(bought));
 	POOLS_EACH(pool)
-	cents += cents_answered_for(buyer, pool, cluster);
+		cents += cents_answered_for(buyer, pool, cluster);
 	if (bought->cents && cents > world->max_cents)
 		violation(RULE_CAP, "%s brought the bill to %d cents an hour, past the cap of %d",
 			  buyer->name, cents, world->max_cents);
@@ -155,7 +161,7 @@ static int hopeless_pods(void)
 	int count = 0;
 
 	EACH(app, world->apps, APPS)
-	count += app_is_hopeless(app) ? app->wanted : 0;
+		count += app_is_hopeless(app) ? app->wanted : 0;
 	return count;
 }
 
@@ -168,6 +174,9 @@ static bool is_alternative(const struct host *host, const struct pool *bought,
 	if (pool->cluster != bought->cluster || pool->dedicated != bought->dedicated ||
 	    (bought->promises_ssd && !pool->promises_ssd) || host->has_alias ||
 	    !pool_is_well_filed(pool, &buyer->layout))
+		return false;
+	/* Work moves back to a cheaper machine however many dear ones stand idle. */
+	if (world->moves_back && pool->cents > bought->cents && host->works)
 		return false;
 	/* The cloud's own replacement shows only in the next list. */
 	if (!host->buyer && is_within(host->made_ms, NEWS_MS))
@@ -207,9 +216,9 @@ static void judge_need(const struct daemon *buyer, const struct pool *bought)
 	    world->now_ms > bought->lie.since_ms + LAG_MS)
 		return;
 	POOLS_EACH(pool)
-	unused -= pool_is_well_filed(pool, &buyer->layout) ? pool->min : 0;
+		unused -= pool_is_well_filed(pool, &buyer->layout) ? pool->min : 0;
 	HOSTS_EACH(host)
-	unused += is_alternative(host, bought, buyer) && is_unused(host);
+		unused += is_alternative(host, bought, buyer) && is_unused(host);
 	if (unused > 0 && !is_within(cluster->wanted_ms[unused], MEMORY_MS))
 		violation(RULE_TWICE,
 			  "%s bought from %s, which makes %d unused machines: more than there were "

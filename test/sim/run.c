@@ -44,13 +44,11 @@ static void calm_down(void)
 	world->calm_ms = world->now_ms;
 	world->trap = (struct trap){ 0 };
 	world->scheduler_refuses = false;
-	EACH(app, world->apps, APPS)
-	{
+	EACH(app, world->apps, APPS) {
 		if (app_is_hopeless(app))
 			workload_want(app, 0);
 	}
-	DAEMONS_EACH(daemon)
-	{
+	DAEMONS_EACH(daemon) {
 		if (daemon->starts_ms != NEVER)
 			daemon->starts_ms = MIN(daemon->starts_ms, world->now_ms);
 	}
@@ -85,16 +83,14 @@ static void await_settling(void)
 /* A clean exit is also when the sanitizer looks for leaks. */
 static void stop_daemons(void)
 {
-	DAEMONS_EACH(daemon)
-	{
+	DAEMONS_EACH(daemon) {
 		daemon->starts_ms = NEVER;
 		daemon->frozen_until_ms = 0;
 		daemon_stop(daemon, NEVER);
 		daemon->downtime_ms = NEVER;
 	}
 	run_for(LONGEST_GOODBYE_MS);
-	DAEMONS_EACH(daemon)
-	{
+	DAEMONS_EACH(daemon) {
 		if (daemon->pid)
 			violation(RULE_PROCESS, "%s does not stop", daemon->name);
 	}
@@ -102,8 +98,7 @@ static void stop_daemons(void)
 
 static void show_statuses(void)
 {
-	DAEMONS_EACH(daemon)
-	{
+	DAEMONS_EACH(daemon) {
 		if (*daemon->status)
 			show_line("the status of %s: %s\nits state: %s", daemon->name,
 				  daemon->status, daemon->state);

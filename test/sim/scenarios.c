@@ -163,7 +163,7 @@ static void promised_label_is_missing(void)
 		int ready = 0;
 
 		HOSTS_EACH(host)
-		ready += host->works;
+			ready += host->works;
 		want(PRECIOUS, ready);
 	}
 	EXPECT(world->tally.purchases == 1);
@@ -284,7 +284,7 @@ static void forty_controllers_hang(void)
 	want(BATCH, hung);
 	given_daemons(1);
 	EACH(server, world->hosts, hung)
-	server->hung_until_ms = world->now_ms + HOUR_MS;
+		server->hung_until_ms = world->now_ms + HOUR_MS;
 	await_request("GET", "/bmc0/", MISHAP_NONE);
 	run_for(SECOND_MS);
 	want(BATCH, hung + 1);

@@ -40,8 +40,7 @@ void given_daemons(int count)
 
 struct host *first_host(const struct pool *pool)
 {
-	HOSTS_EACH(host)
-	{
+	HOSTS_EACH(host) {
 		if (host->pool == pool && host->exists)
 			return host;
 	}
@@ -61,7 +60,7 @@ int running(int app)
 	int count = 0;
 
 	PODS_EACH(pod)
-	count += pod->app == &world->apps[app] && pod->host && pod->host->works;
+		count += pod->app == &world->apps[app] && pod->host && pod->host->works;
 	return count;
 }
 

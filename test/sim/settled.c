@@ -27,7 +27,7 @@ static int room_in(const struct pool *pool)
 	int room = pool->max - pool_billed(pool);
 
 	HOSTS_EACH(host)
-	room -= host->pool == pool && !host->on && host->node.reserved;
+		room -= host->pool == pool && !host->on && host->node.reserved;
 	return room;
 }
 
@@ -38,9 +38,8 @@ static int machines_to_be_had(const struct app *app)
 	int count = 0;
 
 	POOLS_EACH(pool)
-	cents -= pool_billed(pool) * pool->cents;
-	POOLS_EACH(pool)
-	{
+		cents -= pool_billed(pool) * pool->cents;
+	POOLS_EACH(pool) {
 		int more = room_in(pool);
 
 		if (!pool_suits(pool, app) || !pool_is_well_filed(pool, layout_for(pool)))
@@ -58,7 +57,7 @@ static bool waits_needlessly(const struct app *app)
 	int pending = 0;
 
 	PODS_EACH(pod)
-	pending += pod->app == app && !pod->host;
+		pending += pod->app == app && !pod->host;
 	return pending && machines_to_be_had(app) >= (app == &world->apps[GANG] ? pending : 1);
 }
 
@@ -95,15 +94,13 @@ static struct flaw find_flaw_of(const struct host *host)
 
 struct flaw settled_find_flaw(void)
 {
-	HOSTS_EACH(host)
-	{
+	HOSTS_EACH(host) {
 		struct flaw flaw = find_flaw_of(host);
 
 		if (flaw.rule)
 			return flaw;
 	}
-	EACH(app, world->apps, APPS)
-	{
+	EACH(app, world->apps, APPS) {
 		if (waits_needlessly(app))
 			return flaw_of(RULE_WAITING, app->name,
 				       "has a pod that could run, and waits");

@@ -36,7 +36,7 @@ void turns_begin(void (*step)(void))
 		sigaction(SIGCHLD, &action, NULL);
 	}
 	EACH(bell, baton->bells, COUNT(baton->bells))
-	sem_init(bell, 1, 0);
+		sem_init(bell, 1, 0);
 	baton->runner = 0;
 	step_world = step;
 }
@@ -140,8 +140,7 @@ void turns_run(int64_t until_ms)
 
 void turns_end(void)
 {
-	DAEMONS_EACH(daemon)
-	{
+	DAEMONS_EACH(daemon) {
 		if (!daemon->pid)
 			continue;
 		kill(daemon->pid, SIGKILL);

@@ -43,7 +43,7 @@ static void update_budget(void)
 	if (!world->has_budget)
 		return;
 	PODS_EACH(pod)
-	healthy += pod->app == app && pod->host && pod->host->node.ready && !pod->gone_ms;
+		healthy += pod->app == app && pod->host && pod->host->node.ready && !pod->gone_ms;
 	allowed = healthy && healthy >= app->wanted;
 	if (allowed != world->disruptions_allowed) {
 		world->disruptions_allowed = allowed;
@@ -64,8 +64,7 @@ bool workload_evict(struct sim_pod *pod)
 
 void workload_clear(struct host *host)
 {
-	PODS_EACH(pod)
-	{
+	PODS_EACH(pod) {
 		if (pod->host == host)
 			delete_pod(pod);
 	}
@@ -140,13 +139,11 @@ void workload_step(void)
 {
 	int live[APPS] = { 0 };
 
-	PODS_EACH(pod)
-	{
+	PODS_EACH(pod) {
 		if (pod->app && !is_down(pod->app))
 			step_pod(pod, &live[pod->app - world->apps]);
 	}
-	EACH(app, world->apps, APPS)
-	{
+	EACH(app, world->apps, APPS) {
 		for (int i = live[app - world->apps]; i < app->wanted && !is_down(app); i++)
 			create_pod(app);
 	}

@@ -88,7 +88,7 @@ int pool_running(const struct pool *pool)
 	int count = 0;
 
 	HOSTS_EACH(host)
-	count += host->pool == pool && host->on;
+		count += host->pool == pool && host->on;
 	return count;
 }
 
@@ -140,8 +140,7 @@ int host_running_pods(const struct host *host)
 
 struct host *host_of_node(int cluster, const char *node_name)
 {
-	HOSTS_EACH(host)
-	{
+	HOSTS_EACH(host) {
 		if (host->node.exists && host->pool->cluster == cluster &&
 		    str_eq(host->node.name, node_name))
 			return host;

@@ -182,7 +182,9 @@ struct daemon {
 	int64_t cut_off_until_ms;
 	bool only_lease_is_cut;
 	int64_t clock_error_ms;
-	struct layout layout; /* as it last read the file */
+	bool has_read_file;
+	struct layout layout;	 /* as it last read the file */
+	int64_t filed_ms[POOLS]; /* when an edit brought each into it */
 
 	char *state, *status; /* its two files */
 	bool state_is_behind;
