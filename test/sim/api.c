@@ -69,13 +69,13 @@ static void list_objects(int cluster, const struct request *request, enum resour
 	struct word name = request_word(request, "metadata.name%3D");
 	struct word node_name = request_word(request, "spec.nodeName%3D");
 
-	EACH(host, world->hosts, resource == NODES ? world->host_slots : 0) {
-		if (host->node.exists && host->pool->cluster == cluster &&
+	HOSTS_EACH(host) {
+		if (resource == NODES && host->node.exists && host->pool->cluster == cluster &&
 		    is_selected(&name, host->node.name) && admit(page))
 			write_node(page->body, host);
 	}
-	EACH(pod, world->pods, resource == PODS ? world->pod_slots : 0) {
-		if (pod->app && pod->app->cluster == cluster &&
+	PODS_EACH(pod) {
+		if (resource == PODS && pod->app && pod->app->cluster == cluster &&
 		    is_selected(&node_name, pod->host ? pod->host->node.name : "") && admit(page))
 			write_pod(page->body, pod);
 	}

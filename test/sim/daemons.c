@@ -8,8 +8,7 @@
 #include "journal.h"
 
 #define EXIT_KILLED 9
-/* A list that a provider reads only to prepare a write teaches nothing; the next routine one does.
- */
+/* A list that is read only to prepare a write teaches nothing; the next routine one does. */
 #define SURELY_LISTED_MS (REFRESH_MS + LAG_MS)
 
 void daemon_install(struct daemon *daemon)

@@ -125,8 +125,7 @@ static void restore(struct sim_cluster *cluster)
 	cluster->restored_ms = world->upset_ms = world->now_ms;
 }
 
-/* To strip the marks from a machine that is already going would open it to pods, beyond all help.
- */
+/* To strip the marks from a machine that is already going would open it to pods, past help. */
 static bool is_machine_going(void)
 {
 	HOSTS_EACH(host) {

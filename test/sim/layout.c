@@ -6,8 +6,7 @@
 #include "daemons.h"
 #include "journal.h"
 
-/* Renewing a Lease is a third of a run's work, so it is made long where its length cannot matter.
- */
+/* Renewals slow a run down, so the Lease is made long where nobody contends for it. */
 static bool has_long_lease(const struct daemon *reader)
 {
 	return reader == &world->daemons[NEIGHBOUR] || world->has_long_lease;

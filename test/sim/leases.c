@@ -5,7 +5,7 @@
 
 static struct sim_lease *find(struct sim_cluster *cluster, const char *name)
 {
-	EACH(lease, cluster->leases, COUNT(cluster->leases)) {
+	EACH(lease, cluster->leases, LEASES) {
 		if (str_eq(lease->name, name))
 			return lease;
 	}

@@ -59,6 +59,11 @@ static bool lowers_count(const struct lie *lie)
 	return lie->kind == LIE_EMPTY || lie->kind == LIE_SHORT || lie->kind == LIE_SHORT_COUNT;
 }
 
+static bool is_victim(const struct host *host)
+{
+	return host->pool->lie.victims & 1U << host->serial % 8;
+}
+
 static bool has_witness(const struct host *host)
 {
 	return host->works && !host->has_alias &&
@@ -73,13 +78,12 @@ static bool is_denied(const struct host *host, const struct daemon *hearer)
 {
 	const struct pool *pool = host->pool;
 
-	if (!(pool->lie.victims & 1U << host->serial % 8) || !daemon_knows(hearer, host))
+	if (!is_victim(host) || !daemon_knows(hearer, host))
 		return false;
 	/* To be told that a machine is being deleted is more than not to be told of it. */
 	if (is_brief(pool, hearer) && pool->lie.kind != LIE_OFF)
 		return true;
-	/* With a place unfilled, a lower count reads as the loss of that place, which has no
-	 * kubelet. */
+	/* A lower count would read as the loss of an unfilled place, which has no kubelet. */
 	if (pool->count > pool_running(pool) && lowers_count(&pool->lie))
 		return false;
 	return has_witness(host) && pool_is_well_filed(pool, &hearer->layout);
@@ -128,10 +132,11 @@ static void view_denied(const struct pool *pool, const struct daemon *hearer, st
 	if (kind == LIE_EMPTY && is_brief(pool, hearer) && daemon_knows_count(hearer, pool))
 		view->count = pool_running(pool);
 	HOSTS_EACH(host) {
-		bool denied = host->pool == pool && host->exists && is_denied(host, hearer);
+		bool denied;
 
 		if (host->pool != pool || !host->exists)
 			continue;
+		denied = is_denied(host, hearer);
 		if (!denied || kind == LIE_SHORT_COUNT || kind == LIE_OFF)
 			show(view, host, denied && kind == LIE_OFF);
 		view->count -= denied && lowers_count(&pool->lie);
@@ -161,10 +166,12 @@ bool lie_says_on(const struct host *server)
 
 	if (!lie_is_told(server->pool))
 		return server->on;
-	if (lie->kind == LIE_STALE || lie->kind == LIE_GHOSTS)
-		return server->switched_ms < lie->since_ms ? server->on :
-							     !server->on || !is_young(lie);
-	return server->on && !(lie->victims & 1U << server->serial % 8 && has_witness(server));
+	if (lie->kind != LIE_STALE && lie->kind != LIE_GHOSTS)
+		return server->on && !(is_victim(server) && has_witness(server));
+	if (server->switched_ms < lie->since_ms)
+		return server->on;
+	/* A shutdown can stay hidden for any time, but a boot has no kubelet to speak for it. */
+	return !server->on || !is_young(lie);
 }
 
 /* Not under a stale count as well: then nothing could tell a lost DELETE from one that worked. */

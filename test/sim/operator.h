@@ -1,7 +1,6 @@
 /*
  * operator.h - a person who looks in once the faults have stopped, for what only a person can
- * settle. They act on the conflicts that a status file names, so a daemon that is silent gets no
- * help.
+ * settle. They act on the conflicts that a status file names, so silence gets no help.
  */
 #pragma once
 

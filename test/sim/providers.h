@@ -1,5 +1,4 @@
-/* providers.h - Civo's pools, Hetzner's servers, and a Redfish controller for each of the rack's.
- */
+/* providers.h - Civo's pools, Hetzner's servers, and the rack's Redfish controllers. */
 #pragma once
 
 #include "request.h"

@@ -12,7 +12,7 @@
 #define WRAPS(name) __asm__("__wrap_" #name)
 #define REAL(name) __asm__("__real_" #name)
 
-#define SMALLEST_ORDER 5
+#define SMALLEST_BLOCK_BYTES ((size_t)32)
 #define CHUNK_BYTES (256 * KIB)
 #define LONGEST_SHORT_COPY 512
 
@@ -51,8 +51,8 @@ static struct block *carve(size_t size)
 
 void *quick_malloc(size_t size)
 {
-	int order = 64 -
-		    __builtin_clzll((size + sizeof(struct block) - 1) | 1U << (SMALLEST_ORDER - 1));
+	size_t whole = MAX(size + sizeof(struct block), SMALLEST_BLOCK_BYTES);
+	int order = 64 - __builtin_clzll(whole - 1);
 	struct block *block = free_blocks[order];
 
 	if (block)

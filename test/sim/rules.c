@@ -32,15 +32,18 @@ void rules_note_demand(void)
 	bool app_wants[APPS] = { 0 };
 
 	PODS_EACH(pod) {
+		int cluster;
+
 		if (!pod->app || !wants_place(pod))
 			continue;
-		world->clusters[pod->app->cluster].wanted_ms[++wanting[pod->app->cluster]] =
-			world->now_ms;
+		cluster = pod->app->cluster;
+		wanting[cluster]++;
+		world->clusters[cluster].wanted_ms[wanting[cluster]] = world->now_ms;
 		app_wants[pod->app - world->apps] = true;
 	}
 	for (int app = 0; app < APPS; app++) {
-		EACH(pool, world->pools, app_wants[app] ? POOLS : 0) {
-			if (pool_suits(pool, &world->apps[app]))
+		POOLS_EACH(pool) {
+			if (app_wants[app] && pool_suits(pool, &world->apps[app]))
 				pool->useful_ms = world->now_ms;
 		}
 	}
@@ -58,10 +61,11 @@ void rules_step(void)
 
 static bool is_deposed(const struct daemon *daemon, int cluster)
 {
-	EACH(lease, world->clusters[cluster].leases, 2) {
-		if (lease->holder && lease->holder != daemon &&
-		    lease->holder != &world->daemons[NEIGHBOUR] &&
-		    daemon != &world->daemons[NEIGHBOUR])
+	const struct daemon *neighbour = &world->daemons[NEIGHBOUR];
+
+	EACH(lease, world->clusters[cluster].leases, LEASES) {
+		if (lease->holder && lease->holder != daemon && lease->holder != neighbour &&
+		    daemon != neighbour)
 			return true;
 	}
 	return false;
@@ -128,8 +132,7 @@ static bool is_news(const struct daemon *buyer, const struct pool *pool, int clu
 	       is_within(pool->ordered_ms, NEWS_MS);
 }
 
-/* A daemon answers for every pool in its file, but for what is in no group only if it knows of it.
- */
+/* A daemon answers for every pool in its file, and for the other machines that it knows. */
 static int cents_answered_for(const struct daemon *buyer, const struct pool *pool, int cluster)
 {
 	int known = 0;

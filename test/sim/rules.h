@@ -1,5 +1,4 @@
-/* rules.h - what must hold at every moment, judged from the world and never from a daemon's word.
- */
+/* rules.h - what must hold at every moment, judged from the world alone. */
 #pragma once
 
 #include "world.h"

@@ -65,6 +65,7 @@ static void await_settling(void)
 		run_for(MINUTE_MS);
 		if (minute % VISIT_EVERY_MINUTES == 0)
 			operator_visit();
+		rules_note_demand();
 		present = settled_find_flaw();
 		if (present.rule) {
 			flaw = present;

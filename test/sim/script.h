@@ -1,5 +1,4 @@
-/* script.h - the words that scenarios are written in. Once a rule is broken, no more time passes.
- */
+/* script.h - the words that scenarios are written in. Time stops when a rule is broken. */
 #pragma once
 
 #include "world.h"

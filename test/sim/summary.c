@@ -17,7 +17,7 @@ static struct {
 	uint64_t trace;
 	struct {
 		int failures;
-		char examples[EXAMPLES * sizeof(world->title) + 1];
+		char examples[EXAMPLES * sizeof(world->title) + 1]; /* the first to fail */
 	} rules[RULES];
 	struct {
 		int runs, failures;

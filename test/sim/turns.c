@@ -1,5 +1,6 @@
 #include "turns.h"
 
+#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
@@ -20,6 +21,19 @@ static struct baton {
 } *baton;
 
 static void (*step_world)(void);
+static cpu_set_t usual_cpus;
+
+/* Only one process runs at a time, and to wake it on another CPU costs more than its turn. */
+static void stay_on_this_cpu(void)
+{
+	int cpu = sched_getcpu();
+	cpu_set_t one;
+
+	sched_getaffinity(0, sizeof(usual_cpus), &usual_cpus);
+	CPU_ZERO(&one);
+	CPU_SET(MAX(cpu, 0), &one);
+	sched_setaffinity(0, sizeof(one), &one);
+}
 
 static void on_child_ended(int signal_number UNUSED)
 {
@@ -39,6 +53,7 @@ void turns_begin(void (*step)(void))
 		sem_init(bell, 1, 0);
 	baton->runner = 0;
 	step_world = step;
+	stay_on_this_cpu();
 }
 
 static void await_bell(int whose)
@@ -147,4 +162,5 @@ void turns_end(void)
 		waitpid(daemon->pid, NULL, 0);
 		daemon->pid = 0;
 	}
+	sched_setaffinity(0, sizeof(usual_cpus), &usual_cpus);
 }

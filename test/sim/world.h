@@ -16,12 +16,13 @@
 #define MAX_PODS 128
 #define KEPT_EVENTS 128
 #define MAX_LATE 8
+#define LEASES 2
 #define NODE_CORES 3
 #define NEVER INT64_MAX
 #define EPOCH_MS INT64_C(1800000000000)
 #define STEP_MS (5 * SECOND_MS)
 
-/* The daemons' settings. The Lease (15 s) and settle-time (30 s) keep their defaults. */
+/* The daemons' settings. A contended Lease (15 s) and settle-time (30 s) keep their defaults. */
 #define WATCH_MS (3 * MINUTE_MS)
 #define REFRESH_MS MINUTE_MS
 #define PROVISION_MS (8 * MINUTE_MS)
@@ -140,7 +141,7 @@ struct sim_event {
 
 struct backup {
 	int64_t at_ms, version;
-	struct sim_lease leases[2];
+	struct sim_lease leases[LEASES];
 	struct marks marks[MAX_HOSTS];
 };
 
@@ -148,7 +149,7 @@ struct sim_cluster {
 	int64_t version, compacted_version;
 	int event_count; /* ever; the last KEPT_EVENTS are kept */
 	struct sim_event events[KEPT_EVENTS];
-	struct sim_lease leases[2];
+	struct sim_lease leases[LEASES];
 	struct backup backup;
 	int64_t down_until_ms; /* for a restore; 0 while it is up */
 	int64_t restored_ms;
