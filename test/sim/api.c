@@ -11,20 +11,23 @@
 #include "rules.h"
 #include "workload.h"
 
+#define IN_KUBE_SYSTEM "namespaces/kube-system/"
+
 static const struct collection {
-	const char *path, *kind;
+	const char *group, *name, *kind;
 	enum resource resource;
+	bool is_namespaced;
 } collections[] = {
-	{ "/api/v1/nodes", "Node", NODES },
-	{ "/api/v1/pods", "Pod", PODS },
-	{ "/api/v1/namespaces", "Namespace", NAMESPACES },
-	{ "/apis/policy/v1/poddisruptionbudgets", "PodDisruptionBudget", BUDGETS },
-	{ "/apis/apps/v1/daemonsets", "DaemonSet", NO_OBJECTS },
-	{ "/api/v1/persistentvolumeclaims", "PersistentVolumeClaim", NO_OBJECTS },
-	{ "/api/v1/persistentvolumes", "PersistentVolume", NO_OBJECTS },
-	{ "/apis/storage.k8s.io/v1/storageclasses", "StorageClass", NO_OBJECTS },
-	{ "/apis/storage.k8s.io/v1/csinodes", "CSINode", NO_OBJECTS },
-	{ "/apis/storage.k8s.io/v1/csidrivers", "CSIDriver", NO_OBJECTS },
+	{ "/api/v1/", "nodes", "Node", NODES, false },
+	{ "/api/v1/", "pods", "Pod", PODS, true },
+	{ "/api/v1/", "namespaces", "Namespace", NAMESPACES, false },
+	{ "/apis/policy/v1/", "poddisruptionbudgets", "PodDisruptionBudget", BUDGETS, true },
+	{ "/apis/apps/v1/", "daemonsets", "DaemonSet", NO_OBJECTS, true },
+	{ "/api/v1/", "persistentvolumeclaims", "PersistentVolumeClaim", NO_OBJECTS, true },
+	{ "/api/v1/", "persistentvolumes", "PersistentVolume", NO_OBJECTS, false },
+	{ "/apis/storage.k8s.io/v1/", "storageclasses", "StorageClass", NO_OBJECTS, false },
+	{ "/apis/storage.k8s.io/v1/", "csinodes", "CSINode", NO_OBJECTS, false },
+	{ "/apis/storage.k8s.io/v1/", "csidrivers", "CSIDriver", NO_OBJECTS, false },
 };
 
 static const char *const namespaces[] = { "default", "kube-system", NULL };
@@ -38,12 +41,21 @@ struct page {
 static const struct collection *find_collection(const struct request *request)
 {
 	EACH(collection, collections, COUNT(collections)) {
-		const char *rest = str_after(request->target, collection->path);
+		const char *rest = str_after(request->target, collection->group);
 
+		if (collection->is_namespaced && str_after(rest, IN_KUBE_SYSTEM))
+			rest += strlen(IN_KUBE_SYSTEM);
+		rest = str_after(rest, collection->name);
 		if (rest && (!*rest || *rest == '?'))
 			return collection;
 	}
 	return NULL;
+}
+
+/* Every pod and budget is in the default namespace. */
+static enum resource resource_in(const struct collection *collection, const struct request *request)
+{
+	return str_has(request->target, IN_KUBE_SYSTEM) ? NO_OBJECTS : collection->resource;
 }
 
 /* Whether the next object belongs on the page; if so, it is to be written at once. */
@@ -98,7 +110,7 @@ static int list(int cluster, const struct request *request, const struct collect
 	if (request_number(request, "resourceVersion=") > version)
 		return 504;
 	buf_printf(body, "{\"kind\":\"%sList\",\"items\":[", collection->kind);
-	list_objects(cluster, request, collection->resource, &page);
+	list_objects(cluster, request, resource_in(collection, request), &page);
 	buf_printf(body, "],\"metadata\":{\"resourceVersion\":\"%d\"", (int)version);
 	if (page.limit && page.seen > page.first + page.limit)
 		buf_printf(body, ",\"continue\":\"%d\"", (int)(page.first + page.limit));
@@ -182,7 +194,7 @@ int api_begin_watch(int cluster, const struct request *request, struct sim_watch
 		return answer_absent(request);
 	*watch = (struct sim_watch){
 		.cluster = cluster,
-		.resource = collection->resource,
+		.resource = resource_in(collection, request),
 		.version = request_number(request, "resourceVersion="),
 		.ends_ms = world->now_ms + request_number(request, "timeoutSeconds=") * SECOND_MS,
 		.next_event = MAX(store->event_count - KEPT_EVENTS, 0),

@@ -58,6 +58,12 @@ void daemon_cut_off(struct daemon *daemon, int64_t for_ms, bool only_from_lease)
 	daemon->only_lease_is_cut = only_from_lease;
 }
 
+void daemon_leave_unread(struct daemon *daemon, int64_t for_ms)
+{
+	note("* nobody reads the log of %s for %s", daemon->name, duration_text(for_ms).text);
+	daemon->unread_until_ms = world->now_ms + for_ms;
+}
+
 static void forget(struct daemon *daemon)
 {
 	daemon->state_is_behind = true;

@@ -10,6 +10,7 @@ void daemon_stop(struct daemon *daemon, int64_t downtime_ms);
 void daemon_reload(struct daemon *daemon);
 void daemon_freeze(struct daemon *daemon, int64_t for_ms);
 void daemon_cut_off(struct daemon *daemon, int64_t for_ms, bool only_from_lease);
+void daemon_leave_unread(struct daemon *daemon, int64_t for_ms);
 /* These two are for one that is not running, or is about to be killed. */
 void daemon_lose_state(struct daemon *daemon);
 void daemon_damage_state(struct daemon *daemon);

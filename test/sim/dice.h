@@ -30,6 +30,7 @@ enum fault {
 	FAULT_LABELS,	/* a group promises a label that its nodes lack */
 	FAULT_REFUSALS, /* a second scheduler refuses its pods */
 	FAULT_RESTORES, /* etcd is restored from a backup */
+	FAULT_LOG,	/* nobody reads a daemon's log */
 	FAULTS
 };
 

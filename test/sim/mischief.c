@@ -141,6 +141,8 @@ static void stir_daemon(struct daemon *daemon)
 		daemon_freeze(daemon, roll_spell_ms(4 * MINUTE_MS));
 	if (misfortune(FAULT_LEASES, 25))
 		daemon_cut_off(daemon, roll_spell_ms(4 * MINUTE_MS), roll(2));
+	if (misfortune(FAULT_LOG, 10))
+		daemon_leave_unread(daemon, roll_spell_ms(5 * MINUTE_MS));
 	if (misfortune(FAULT_CLOCK, 8)) {
 		daemon->clock_error_ms = (roll(9) - 4) * HOUR_MS;
 		note("* the clock of %s is now wrong by %d hours", daemon->name,

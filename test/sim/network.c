@@ -13,6 +13,7 @@
 #include "sys/loop.h"
 #include "sys/os_socket.h"
 
+#define FIRST_SOCKET 3
 #define MAX_SOCKETS 200
 #define SLOWEST_REPLY_MS (25 * SECOND_MS)
 
@@ -44,7 +45,7 @@ static bool is_cut_off(const struct connection *connection, const char *target)
 
 int socket_connect(const struct address *to, enum socket_kind kind UNUSED)
 {
-	for (int fd = 0; fd < MAX_SOCKETS; fd++) {
+	for (int fd = FIRST_SOCKET; fd < MAX_SOCKETS; fd++) {
 		struct connection *connection = &connections[fd];
 
 		if (connection->open)

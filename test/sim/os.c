@@ -2,6 +2,7 @@
 #include "sys/os.h"
 
 #include <signal.h>
+#include <unistd.h>
 
 #include "dice.h"
 #include "journal.h"
@@ -48,10 +49,17 @@ int os_minute_of_week(int64_t unix_ms UNUSED)
 	return 0;
 }
 
+static bool is_log_unread(void)
+{
+	return world->now_ms < self->unread_until_ms;
+}
+
 void os_write_all(int fd UNUSED, const char *bytes, size_t length)
 {
 	size_t date_and_space = *bytes == '2' ? sizeof("2026-01-02T15:04:05Z") : 0;
 
+	while (is_log_unread())
+		turns_wait(self->unread_until_ms);
 	note("%s: %.*s", self->name, (int)(length - date_and_space - 1), bytes + date_and_space);
 }
 
@@ -87,15 +95,18 @@ static bool find_ready(struct os_wish *wishes, size_t count)
 	bool any = false;
 
 	for (size_t i = 0; i < count; i++) {
-		wishes[i].ready =
-			network_is_ready(wishes[i].fd, wishes[i].wanted) ? wishes[i].wanted : 0;
+		bool is_ready = wishes[i].fd == STDERR_FILENO ?
+					!is_log_unread() :
+					network_is_ready(wishes[i].fd, wishes[i].wanted);
+
+		wishes[i].ready = is_ready ? wishes[i].wanted : 0;
 		any |= wishes[i].ready != 0;
 	}
 	return any;
 }
 
 /*
- * Time passes here and nowhere else. So a daemon can be frozen at any wait, but not between its
+ * Time passes only where a daemon waits. So a daemon can be frozen at any wait, but not between its
  * last look at the clock and the write that follows, which no program could defend.
  */
 void os_wait(struct os_wish *wishes, size_t count, int64_t timeout_ms)

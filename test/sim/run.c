@@ -49,6 +49,8 @@ static void calm_down(void)
 			workload_want(app, 0);
 	}
 	DAEMONS_EACH(daemon) {
+		daemon->unread_until_ms = 0;
+		daemon->wakes_ms = 0;
 		if (daemon->starts_ms != NEVER)
 			daemon->starts_ms = MIN(daemon->starts_ms, world->now_ms);
 	}

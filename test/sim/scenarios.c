@@ -291,6 +291,17 @@ static void forty_controllers_hang(void)
 	AWAIT(world->hosts[hung].on, 5 * SECOND_MS);
 }
 
+static void log_is_not_read(void)
+{
+	given_pool(CHEAP, 1, 0);
+	given_daemons(1);
+	daemon_leave_unread(first(), HOUR_MS);
+	want(BATCH, 1);
+	AWAIT(running(BATCH) == 1, 2 * MINUTE_MS);
+	daemon_stop(first(), MINUTE_MS);
+	AWAIT(!first()->pid, 5 * SECOND_MS);
+}
+
 static void restart_without_state_in_a_removal(void)
 {
 	struct host *server = first_host(given_pool(RACK, 1, 1));
@@ -417,6 +428,7 @@ const struct scenario scenarios[] = {
 	{ "etcd-restored", etcd_restored },
 	{ "pod-with-260-resources", pod_with_260_resources },
 	{ "forty-controllers-hang", forty_controllers_hang },
+	{ "log-is-not-read", log_is_not_read },
 	{ "restart-without-state-in-a-removal", restart_without_state_in_a_removal },
 	{ "joins-before-the-retry", joins_before_the_retry },
 	{ "no-move-back-while-a-fallback-boots", no_move_back_while_a_fallback_boots },

@@ -182,6 +182,7 @@ struct daemon {
 	bool is_doomed, has_hangup, has_terminate;
 	int64_t cut_off_until_ms;
 	bool only_lease_is_cut;
+	int64_t unread_until_ms; /* its log's pipe is full */
 	int64_t clock_error_ms;
 	bool has_read_file;
 	struct layout layout;	 /* as it last read the file */
