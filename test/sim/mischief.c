@@ -208,9 +208,25 @@ static bool is_removal_near(void)
 	return false;
 }
 
-/* The few waits between a drain's last look and its request are the ones that matter. */
+/* Left to the clock, these would seldom strike while a change is on its way. */
+static void interrupt_change(void)
+{
+	if (misfortune(FAULT_STOPS, 150))
+		daemon_stop(self, daemon_roll_downtime_ms());
+	else if (misfortune(FAULT_FREEZES, 150))
+		daemon_freeze(self, roll_spell_ms(2 * MINUTE_MS));
+	else if (misfortune(FAULT_LEASES, 150))
+		daemon_cut_off(self, roll_spell_ms(2 * MINUTE_MS), roll(2));
+	else if (misfortune(FAULT_EDITS, 100))
+		edit_file();
+}
+
 void mischief_at_wait(void)
 {
+	if (self->has_changed_provider)
+		interrupt_change();
+	self->has_changed_provider = false;
+	/* The few waits between a drain's last look and its request are the ones that matter. */
 	if (fault_is_on(FAULT_FREEZES) && is_removal_near() && misfortune(FAULT_FREEZES, 30))
 		daemon_freeze(self, roll_spell_ms(2 * MINUTE_MS));
 }

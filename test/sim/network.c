@@ -240,6 +240,7 @@ static void carry(struct connection *connection, const struct request *request)
 	int weight = changes_provider ? 200 : 10;
 	enum mishap mishap = spring_trap(request);
 
+	self->has_changed_provider |= changes_provider;
 	connection->answered_ms = world->now_ms;
 	connection->reply_ms = world->now_ms + delay_ms(connection, weight);
 	if (is_broken(connection) || is_cut_off(connection, request->target) ||

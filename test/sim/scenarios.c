@@ -190,7 +190,7 @@ static void ordinary_pod_after_a_refused_one(void)
 	AWAIT(!pool->count, 20 * MINUTE_MS);
 	run_for(MINUTE_MS);
 	want(BATCH, 1);
-	AWAIT(pool->count, 5 * SECOND_MS);
+	AWAIT(running(BATCH) == 1, world->boot_ms + 3 * STEP_MS);
 }
 
 static void list_shown_empty_at_the_cap(void)
@@ -318,18 +318,22 @@ static void restart_without_state_in_a_removal(void)
 
 /* Found by seeds. */
 
-/* It is given up on, the request to remove it is lost, and then it joins and takes a pod. */
+/* Two are given up on, the requests to remove them are lost, and then they join and take pods. */
 static void joins_before_the_retry(void)
 {
-	struct pool *pool = given_pool(SINGLES, 1, 0);
-
+	given_pool(CHEAP, 2, 0);
 	world->boot_ms = HOUR_MS;
 	given_daemons(1);
-	want(PRECIOUS, 1);
-	await_request("DELETE", "/servers/", MISHAP_LOST);
-	host_join(first_host(pool));
+	want(PRECIOUS, 2);
+	for (int i = 0; i < 3; i++)
+		await_request("DELETE", "/instances/", MISHAP_LOST);
+	run_for(20 * SECOND_MS);
+	HOSTS_EACH(host)
+		host_join(host);
+	want(PRECIOUS, 2);
 	run_for(5 * MINUTE_MS);
-	EXPECT(running(PRECIOUS) == 1 && world->tally.removals == 0);
+	EXPECT(world->tally.removals == 0);
+	world->boot_ms = MINUTE_MS;
 }
 
 /* The pod that waits for the dear machine would take a cheap one, and leave the dear one unused. */

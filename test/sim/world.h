@@ -178,7 +178,8 @@ struct daemon {
 	bool is_installed;
 	pid_t pid; /* 0 while it is not running */
 	int64_t starts_ms, wakes_ms, frozen_until_ms, told_to_stop_ms;
-	int64_t downtime_ms; /* after this life */
+	int64_t downtime_ms;	   /* after this life */
+	bool has_changed_provider; /* since its last wait */
 	bool is_doomed, has_hangup, has_terminate;
 	int64_t cut_off_until_ms;
 	bool only_lease_is_cut;
