@@ -1,6 +1,7 @@
 /* A daemon's host and clock, in place of src/sys/os.c and os_wait.c, whose headers it has. */
 #include "sys/os.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -61,6 +62,19 @@ void os_write_all(int fd UNUSED, const char *bytes, size_t length)
 	while (is_log_unread())
 		turns_wait(self->unread_until_ms);
 	note("%s: %.*s", self->name, (int)(length - date_and_space - 1), bytes + date_and_space);
+}
+
+ssize_t os_write_some(int fd, const char *bytes, size_t length, int patience_ms UNUSED)
+{
+	if (is_log_unread())
+		return -EAGAIN;
+	os_write_all(fd, bytes, length);
+	return (ssize_t)length;
+}
+
+int os_descriptor_limit(void)
+{
+	return 1024;
 }
 
 void os_notify(const char *message UNUSED)
