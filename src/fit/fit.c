@@ -4,12 +4,12 @@
 #include "fit/affinity.h"
 #include "fit/volumes.h"
 #include "model/quantity.h"
+#include "model/requests.h"
 
 static void explain_shortage(const struct node_info *node, const struct amount *request,
-			     struct buf *why)
+			     const char *name, struct buf *why)
 {
 	int resource = (int)request->resource;
-	const char *name = resource_name(resource);
 	int64_t whole = amounts_get(node->is->allocatable, resource);
 	int64_t free = MAX(node->free[resource], 0);
 
@@ -32,7 +32,8 @@ static bool has_room(const struct node_info *node, const struct amounts *request
 		if (requests->items[i].value <= node->free[requests->items[i].resource])
 			continue;
 		if (why)
-			explain_shortage(node, &requests->items[i], why);
+			explain_shortage(node, &requests->items[i],
+					 requests_name(requests, &requests->items[i]), why);
 		return false;
 	}
 	return true;

@@ -4,6 +4,7 @@
 
 #include "base/str.h"
 #include "fit/affinity.h"
+#include "model/requests.h"
 
 struct step {
 	enum { STEP_ADD, STEP_PLACE, STEP_STATE } kind;
@@ -13,6 +14,7 @@ struct step {
 
 void trial_init(struct trial *trial, const struct snapshot *snapshot)
 {
+	requests_renumber();
 	*trial = (struct trial){ .snapshot = snapshot, .resources = resource_count() };
 }
 

@@ -6,17 +6,28 @@
 #include "base/str.h"
 #include "model/quantity.h"
 
-static const char *names[MAX_RESOURCES] = { "cpu", "memory", "pods", "ephemeral-storage" };
-static int name_count = FIRST_OTHER_RESOURCE;
+/* So that no node can leave the groups without. */
+#define NUMBERS_KEPT_FOR_GROUPS 64
+
+static const char *names[MAX_RESOURCES] = { "cpu", "memory", "pods", "ephemeral-storage",
+					    "an unknown resource" };
+static int name_count = RESOURCE_UNOFFERED + 1;
+
+int resource_find(const char *name)
+{
+	for (int i = 0; i < name_count; i++) {
+		if (i != RESOURCE_UNOFFERED && str_eq(names[i], name))
+			return i;
+	}
+	return -1;
+}
 
 int resource_number(const char *name)
 {
-	for (int i = 0; i < name_count; i++) {
-		if (str_eq(names[i], name))
-			return i;
-	}
-	if (name_count == MAX_RESOURCES)
-		return -1;
+	int resource = resource_find(name);
+
+	if (resource >= 0 || name_count == MAX_RESOURCES)
+		return resource;
 	names[name_count] = xstrdup(name);
 	return name_count++;
 }
@@ -46,36 +57,21 @@ void tally_set(struct tally *tally, const char *name, int64_t value)
 {
 	int resource = resource_number(name);
 
-	if (resource < 0)
-		tally->unreadable = true;
-	else
+	if (resource >= 0)
 		tally->of[resource] = value;
 }
 
 void tally_read(struct tally *tally, const struct json *object)
 {
 	JSON_EACH(item, object) {
+		const char *name = json_key(item);
+		bool has_numbers = name_count < MAX_RESOURCES - NUMBERS_KEPT_FOR_GROUPS;
 		int64_t value;
 
-		if (json_key(item) && quantity_parse(json_key(item), json_scalar(item, ""), &value))
-			tally_set(tally, json_key(item), value);
-		else
-			tally->unreadable = true;
+		if (name && quantity_parse(name, json_scalar(item, ""), &value) && value &&
+		    (has_numbers || resource_find(name) >= 0))
+			tally_set(tally, name, value);
 	}
-}
-
-void tally_add(struct tally *tally, const struct tally *more)
-{
-	for (int i = 0; i < name_count; i++)
-		tally->of[i] = MIN(tally->of[i] + more->of[i], QUANTITY_MAX);
-	tally->unreadable |= more->unreadable;
-}
-
-void tally_raise(struct tally *tally, const struct tally *least)
-{
-	for (int i = 0; i < name_count; i++)
-		tally->of[i] = MAX(tally->of[i], least->of[i]);
-	tally->unreadable |= least->unreadable;
 }
 
 const struct amounts *amounts_from(const struct tally *tally)

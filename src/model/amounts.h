@@ -1,9 +1,12 @@
-/* amounts.h - so much of each resource. Resources are numbered, so that fitting compares arrays. */
+/*
+ * amounts.h - so much of each resource. Resources are numbered, so that fitting compares arrays.
+ * Numbers are few and last for ever, so only what a node or a group offers is given one.
+ */
 #pragma once
 
 #include "base/json.h"
 
-#define MAX_RESOURCES 256
+#define MAX_RESOURCES 320
 
 enum {
 	RESOURCE_CPU,
@@ -11,15 +14,18 @@ enum {
 	RESOURCE_PODS,
 	RESOURCE_STORAGE,
 	FIRST_OTHER_RESOURCE,
+	/* Stands for any that a pod asks for and nothing offers. No node has any of it. */
+	RESOURCE_UNOFFERED = FIRST_OTHER_RESOURCE,
 };
 
-int resource_number(const char *name); /* -1 once there are MAX_RESOURCES others */
+int resource_find(const char *name);   /* -1 if it has no number */
+int resource_number(const char *name); /* gives it one if need be; -1 if none is left */
 const char *resource_name(int resource);
 int resource_count(void);
 bool resource_is_device(const char *name); /* advertised by a plugin, some time after boot */
 bool resource_is_gpu(const char *name);
 
-/* Interned (base/intern.h), in order of number. NULL has none. */
+/* In order of number. NULL has none. */
 struct amounts {
 	int64_t count;
 	struct amount {
@@ -31,15 +37,13 @@ struct amounts {
 /* The form to calculate in. Zeroed, it is empty. */
 struct tally {
 	int64_t of[MAX_RESOURCES];
-	bool unreadable; /* a bad quantity, or a name too many */
 };
 
 void tally_set(struct tally *tally, const char *name, int64_t value);
-/* Sets each that the object ({"cpu": "100m"}) names. */
+/* Sets each that a node's object ({"cpu": "100m"}) names. */
 void tally_read(struct tally *tally, const struct json *object);
-void tally_add(struct tally *tally, const struct tally *more);
-void tally_raise(struct tally *tally, const struct tally *least);
 
-const struct amounts *amounts_from(const struct tally *tally); /* leaves out zeroes */
+/* Interned (base/intern.h). Leaves out zeroes. */
+const struct amounts *amounts_from(const struct tally *tally);
 int64_t amounts_get(const struct amounts *amounts, int resource);
 int64_t amounts_gpus(const struct amounts *amounts);

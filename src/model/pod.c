@@ -134,7 +134,7 @@ static struct pod *read_pod(const struct json *object, const char *namespace, co
 		xcalloc(1, MAX(offsetof(struct pod, name) + strlen(name) + 1, sizeof(*pod)));
 	const struct json *spec = json_get(object, "spec");
 	int64_t priority = json_int(spec, "priority", 0);
-	struct tally requests;
+	bool unreadable;
 
 	memcpy(pod->name, name, strlen(name) + 1);
 	pod->namespace = intern_string(namespace);
@@ -142,9 +142,8 @@ static struct pod *read_pod(const struct json *object, const char *namespace, co
 	pod->priority = (int32_t)MAX(MIN(priority, INT32_MAX), INT32_MIN);
 	pod->labels = labels_from_json(json_get(object, "metadata.labels"));
 	pod->rules = rules_from_spec(spec, use);
-	requests_sum(&requests, spec, json_get(object, "status"));
-	pod->requests = amounts_from(&requests);
-	if (requests.unreadable)
+	pod->requests = requests_read(spec, json_get(object, "status"), &unreadable);
+	if (unreadable)
 		pod->flags |= POD_UNREADABLE;
 	if (labels_get(pod->labels, LABEL_ADMIRALTY_PARENT))
 		pod->flags |= POD_DELEGATE;
@@ -253,7 +252,7 @@ void pod_free(struct pod *pod)
 		return;
 	intern_release(pod->namespace);
 	intern_release(pod->labels);
-	intern_release(pod->requests);
+	requests_release(pod->requests);
 	rules_release(pod->rules);
 	for (const char **claim = pod->claims; claim && *claim; claim++)
 		intern_release(*claim);

@@ -1,75 +1,165 @@
+/*
+ * A pod may be read before the node or group that offers what it asks for. So requests that go
+ * beyond the four usual resources keep their names, and get their numbers when there are any.
+ */
 #include "model/requests.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-static void read_container(struct tally *needs, const struct json *container,
-			   const struct json *statuses, bool resize_refused)
+#include "base/intern.h"
+#include "base/str.h"
+#include "base/table.h"
+#include "base/vec.h"
+#include "model/needs.h"
+
+struct named {
+	VEC(struct need) needs; /* in order of name; the names are interned */
+	size_t holders;
+	const char *unoffered; /* the one that RESOURCE_UNOFFERED stands for, or NULL */
+	int64_t amounts[];     /* a struct amounts, with room for every need */
+};
+
+static struct table all_named;
+
+static uint32_t hash_of(const void *item)
 {
-	const struct json *status = json_find(statuses, "name", json_string(container, "name"));
-	bool was_resizable = json_get(status, "resources") != NULL;
+	const struct named *named = item;
+	uint64_t hash = 0;
 
-	memset(needs, 0, sizeof(*needs));
-	if (!(was_resizable && resize_refused)) {
-		/* A manifest has not been through the API server, which copies limits to requests.
-		 */
-		tally_read(needs, json_get(container, "resources.limits"));
-		tally_read(needs, json_get(container, "resources.requests"));
-	}
-	/* During a resize in place, the larger of the old and the new size is held. */
-	if (was_resizable) {
-		struct tally held = { 0 };
-
-		tally_read(&held, json_get(status, "resources.requests"));
-		tally_raise(needs, &held);
-		tally_read(&held, json_get(status, "allocatedResources"));
-		tally_raise(needs, &held);
-	}
+	VEC_EACH(need, &named->needs)
+		hash = hash * 31 + str_hash(need->name, strlen(need->name)) + (uint64_t)need->value;
+	return (uint32_t)(hash ^ hash >> 32);
 }
 
-static void apply_pod_level(struct tally *total, const struct json *resources)
+static bool matches(const void *item, const void *key)
 {
-	struct tally limits = { 0 };
+	const struct named *a = item;
+	const struct named *b = key;
 
-	tally_read(&limits, json_get(resources, "limits"));
-	for (int i = 0; i < resource_count(); i++) {
-		if (!total->of[i])
-			total->of[i] = limits.of[i];
+	for (size_t i = 0; i < a->needs.count && i < b->needs.count; i++) {
+		if (a->needs.items[i].name != b->needs.items[i].name ||
+		    a->needs.items[i].value != b->needs.items[i].value)
+			return false;
 	}
-	tally_read(total, json_get(resources, "requests"));
+	return a->needs.count == b->needs.count;
 }
 
-void requests_sum(struct tally *total, const struct json *spec, const struct json *status)
+static int by_name(const void *a, const void *b)
 {
-	const struct json *resize =
-		json_find(json_get(status, "conditions"), "type", "PodResizePending");
-	bool refused = json_is(resize, "reason", "Infeasible");
-	struct tally startup_peak = { 0 };
-	struct tally needs;
+	return strcmp(((const struct need *)a)->name, ((const struct need *)b)->name);
+}
 
-	memset(total, 0, sizeof(*total));
-	JSON_EACH(container, json_get(spec, "initContainers")) {
-		if (json_is(container, "restartPolicy", "Always")) {
-			read_container(&needs, container, json_get(status, "initContainerStatuses"),
-				       refused);
-			tally_add(total, &needs);
-		} else {
-			/* It runs beside the sidecars that started before it. */
-			read_container(&needs, container, NULL, false);
-			tally_add(&needs, total);
-			tally_raise(&startup_peak, &needs);
+static int by_number(const void *a, const void *b)
+{
+	return (int)(((const struct amount *)a)->resource - ((const struct amount *)b)->resource);
+}
+
+static void number(struct named *named)
+{
+	struct amounts *amounts = (struct amounts *)named->amounts;
+
+	amounts->count = 0;
+	named->unoffered = NULL;
+	VEC_EACH(need, &named->needs) {
+		int resource = resource_find(need->name);
+
+		if (resource < 0 && named->unoffered)
+			continue;
+		if (resource < 0) {
+			named->unoffered = need->name;
+			resource = RESOURCE_UNOFFERED;
 		}
+		amounts->items[amounts->count++] = (struct amount){ resource, need->value };
 	}
-	JSON_EACH(container, json_get(spec, "containers")) {
-		read_container(&needs, container, json_get(status, "containerStatuses"), refused);
-		tally_add(total, &needs);
+	qsort(amounts->items, (size_t)amounts->count, sizeof(*amounts->items), by_number);
+}
+
+static void free_named(struct named *named)
+{
+	VEC_EACH(need, &named->needs)
+		intern_release(need->name);
+	VEC_FREE(&named->needs);
+	free(named);
+}
+
+static const struct amounts *hold_named(const struct needs *needs)
+{
+	struct named *named = xcalloc(1, sizeof(*named) + sizeof(struct amounts) +
+						 needs->count * sizeof(struct amount));
+	struct named *same;
+
+	VEC_EACH(need, needs) {
+		if (need->value)
+			*VEC_ADD(&named->needs) =
+				(struct need){ intern_string(need->name), need->value };
 	}
-	tally_raise(total, &startup_peak);
-	if (json_get(spec, "resources"))
-		apply_pod_level(total, json_get(spec, "resources"));
-	if (json_get(spec, "overhead")) {
-		memset(&needs, 0, sizeof(needs));
-		tally_read(&needs, json_get(spec, "overhead"));
-		tally_add(total, &needs);
+	VEC_SORT(&named->needs, by_name);
+	same = table_find(&all_named, hash_of(named), matches, named);
+	if (same) {
+		free_named(named);
+		named = same;
+	} else {
+		number(named);
+		table_add(&all_named, named, hash_of);
 	}
-	total->of[RESOURCE_PODS] = 1;
+	named->holders++;
+	return (const struct amounts *)named->amounts;
+}
+
+const struct amounts *requests_read(const struct json *spec, const struct json *status,
+				    bool *unreadable)
+{
+	struct tally usual = { 0 };
+	struct needs needs;
+
+	needs_sum(&needs, spec, status);
+	*unreadable = needs.unreadable;
+	for (size_t i = FIRST_OTHER_RESOURCE; i < needs.count; i++) {
+		if (needs.items[i].value)
+			return hold_named(&needs);
+	}
+	for (int i = 0; i < FIRST_OTHER_RESOURCE; i++)
+		usual.of[i] = needs.items[i].value;
+	return amounts_from(&usual);
+}
+
+/* NULL for those that have only the usual resources. None is empty: each has its one pod. */
+static struct named *named_of(const struct amounts *requests)
+{
+	if (requests->items[requests->count - 1].resource < FIRST_OTHER_RESOURCE)
+		return NULL;
+	return (struct named *)((char *)requests - offsetof(struct named, amounts));
+}
+
+void requests_release(const struct amounts *requests)
+{
+	struct named *named = named_of(requests);
+
+	if (!named) {
+		intern_release(requests);
+	} else if (--named->holders == 0) {
+		table_remove(&all_named, named, hash_of);
+		free_named(named);
+	}
+}
+
+void requests_renumber(void)
+{
+	static int known_resources;
+
+	if (known_resources == resource_count())
+		return;
+	known_resources = resource_count();
+	TABLE_EACH(struct named, named, &all_named) {
+		if (named->unoffered)
+			number(named);
+	}
+}
+
+const char *requests_name(const struct amounts *requests, const struct amount *item)
+{
+	if (item->resource == RESOURCE_UNOFFERED)
+		return named_of(requests)->unoffered;
+	return resource_name((int)item->resource);
 }
