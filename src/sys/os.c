@@ -2,11 +2,16 @@
 #include "sys/os.h"
 
 #include <errno.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/select.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
@@ -15,6 +20,7 @@
 #include "sys/os_file.h"
 
 #define ID_BYTES 64
+#define LONGEST_WRITE_US 10000
 
 const char *os_getenv(const char *name)
 {
@@ -91,6 +97,54 @@ void os_write_all(int fd, const char *bytes, size_t length)
 			return;
 		sent += (size_t)MAX(wrote, 0);
 	}
+}
+
+static void interrupt(int signal_number UNUSED)
+{
+}
+
+static void prepare_signals(void)
+{
+	static bool is_prepared;
+	sigset_t alarm;
+
+	if (is_prepared)
+		return;
+	is_prepared = true;
+	signal(SIGPIPE, SIG_IGN);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt }, NULL);
+	sigemptyset(&alarm);
+	sigaddset(&alarm, SIGALRM);
+	sigprocmask(SIG_UNBLOCK, &alarm, NULL);
+}
+
+/*
+ * Room can be less than we need, or go to another writer first, so an alarm ends a write that
+ * blocks after all. It repeats, in case it comes just before the write.
+ */
+ssize_t os_write_some(int fd, const char *bytes, size_t length, int patience_ms)
+{
+	const struct timeval soon = { .tv_usec = LONGEST_WRITE_US };
+	struct pollfd wish = { .fd = fd, .events = POLLOUT };
+	ssize_t wrote;
+
+	prepare_signals();
+	if (poll(&wish, 1, patience_ms) <= 0)
+		return -EAGAIN;
+	setitimer(ITIMER_REAL, &(struct itimerval){ soon, soon }, NULL);
+	wrote = write(fd, bytes, length);
+	if (wrote < 0)
+		wrote = errno == EINTR ? -EAGAIN : -errno;
+	setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+	return wrote;
+}
+
+int os_descriptor_limit(void)
+{
+	struct rlimit limit = { FD_SETSIZE, FD_SETSIZE };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return (int)MIN(limit.rlim_cur, FD_SETSIZE);
 }
 
 void os_notify(const char *message)
