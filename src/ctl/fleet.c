@@ -259,6 +259,7 @@ static void ask_controllers(struct fleet *fleet)
 			continue;
 		errand->look = fleet_op(fleet, on_machine_listed, *each);
 		errand->look->name = (*each)->name;
+		errand->look->is_suspect = errand->failed_looks > 0;
 		errand->look->machine = errand->settings;
 		op_start(errand->look, fleet->provider->type->list);
 	}

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "kube/kubeconfig.h"
 #include "net/http.h"
+#include "sys/descriptors.h"
 #include "sys/log.h"
 #include "sys/loop.h"
 #include "sys/os_child.h"
@@ -16,6 +17,8 @@
 #define PLUGIN_TIMEOUT_MS MINUTE_MS
 #define PLUGIN_RERUN_GAP_MS (5 * SECOND_MS)
 #define MAX_REPLY_BYTES (16 * MIB)
+/* A watch for each kind, and as many for the Lease, reads and writes. */
+#define USUAL_CONNECTIONS (2 * KIND_COUNT)
 
 struct call {
 	struct kube *kube;
@@ -46,6 +49,7 @@ struct kube *kube_new(const char *kubeconfig, const char *context)
 
 	kube->kubeconfig = xstrdup(kubeconfig);
 	kube->context = xstrdup(context);
+	descriptors_reserve(USUAL_CONNECTIONS);
 	return kube;
 }
 
@@ -86,6 +90,7 @@ void kube_free(struct kube *kube)
 	free(kube->plugin_token);
 	free(kube->kubeconfig);
 	free(kube->context);
+	descriptors_reserve(-USUAL_CONNECTIONS);
 	free(kube);
 }
 

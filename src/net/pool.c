@@ -4,9 +4,9 @@
 
 #include "base/str.h"
 #include "base/units.h"
+#include "sys/descriptors.h"
 #include "sys/loop.h"
 
-#define MAX_IDLE 16
 #define MAX_IDLE_PER_SERVER 2
 /* Longer than the usual gap between two looks at a provider. */
 #define IDLE_LIFE_MS (75 * SECOND_MS)
@@ -75,7 +75,7 @@ void pool_give(const struct conn_target *target, struct conn *conn)
 		if (same_target(&idlers.items[i]->target, target) && ++alike >= MAX_IDLE_PER_SERVER)
 			discard(idlers.items[i]);
 	}
-	if (idlers.count >= MAX_IDLE)
+	if (idlers.count >= (size_t)descriptors_for_idle_connections())
 		discard(idlers.items[0]);
 	*idle = (struct idle){ .target = *target, .conn = conn, .since_ms = now_ms() };
 	*VEC_ADD(&idlers) = idle;

@@ -6,6 +6,7 @@
 
 #include "base/str.h"
 #include "base/units.h"
+#include "sys/descriptors.h"
 #include "sys/loop.h"
 
 #define MAX_CLIENTS 16
@@ -148,6 +149,7 @@ struct server *server_open(const char *address, server_fn *answer, void *user, s
 	*server = (struct server){ .fd = fd, .answer = answer, .user = user };
 	for (size_t i = 0; i < MAX_CLIENTS; i++)
 		server->clients[i] = (struct client){ .server = server, .fd = -1 };
+	descriptors_reserve(1 + MAX_CLIENTS);
 	listen_again(server);
 	return server;
 }
@@ -160,5 +162,6 @@ void server_close(struct server *server)
 		dismiss(&server->clients[i]);
 	timer_stop(&server->pause);
 	socket_close(server->fd);
+	descriptors_reserve(-(1 + MAX_CLIENTS));
 	free(server);
 }

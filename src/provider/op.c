@@ -1,5 +1,6 @@
 #include "provider/op.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 #include "sys/secret.h"
 
 #define LONGEST_OPERATION_MS (30 * MINUTE_MS)
+#define LONGEST_WAIT_FOR_A_READ_MS 250
 #define MAX_INSTANCES 20000
 
 struct op *op_new(struct provider *provider, struct subject *subject)
@@ -29,31 +31,148 @@ static void take_step(void *user)
 		op->next(op);
 }
 
-static void admit_waiting(struct provider *provider)
+static bool only_reads(const struct op *op)
+{
+	const struct provider_type *type = op->provider->type;
+
+	return op->first_step == type->list || op->first_step == type->describe ||
+	       op->first_step == type->discover;
+}
+
+static void stop_work(struct op *op)
+{
+	timer_stop(&op->timer);
+	if (op->drop_call)
+		op->drop_call(op);
+	if (op->abandon)
+		op->abandon(op);
+	op->drop_call = op->abandon = NULL;
+}
+
+static void on_seated(void *user)
+{
+	struct op *op = user;
+
+	if (!op->is_accepted)
+		op->deadline_ms = now_ms() + LONGEST_OPERATION_MS;
+	timer_start(&op->timer, 0, take_step, op);
+}
+
+/* The arena stays, since the question may be in it. */
+static void start_over(void *user)
+{
+	struct op *op = user;
+
+	stop_work(op);
+	shape_free(&op->shape);
+	op->warning = NULL;
+	op->listing = (struct listing){ 0 };
+	op->discovered.count = 0;
+	op->work = NULL;
+	op->next = op->first_step;
+}
+
+static enum budget_class class_of(const struct op *op)
+{
+	const struct provider_type *type = op->provider->type;
+
+	if (!only_reads(op))
+		return type->runs_programs ? BUDGET_PROGRAM_CHANGES : BUDGET_CHANGES;
+	if (!type->is_metal)
+		return BUDGET_CLOUD_READS;
+	if (op->is_suspect)
+		return type->runs_programs ? BUDGET_PROGRAM_SUSPECT_LISTS : BUDGET_SUSPECT_LISTS;
+	return type->runs_programs ? BUDGET_PROGRAM_LISTS : BUDGET_LISTS;
+}
+
+/* A cloud's groups are all behind one API, and hang together. */
+static void ask_for_seat(void *user)
+{
+	struct op *op = user;
+	struct provider *provider = op->provider;
+	bool is_metal = provider->type->is_metal;
+
+	op->claim = (struct claim){ .class = class_of(op),
+				    .party_key = is_metal ? (void *)op->subject : provider,
+				    .account = &provider->account,
+				    .lanes = is_metal ? provider->type->lanes : INT_MAX,
+				    .is_firm = op->is_accepted,
+				    .granted = on_seated,
+				    .revoked = start_over,
+				    .user = op };
+	budget_ask(&op->claim);
+}
+
+/* Changes come first. */
+static struct op *next_for_a_lane(const struct provider *provider)
+{
+	struct op *first_read = NULL;
+
+	VEC_EACH(op, &provider->ops) {
+		if ((*op)->is_admitted)
+			continue;
+		if (!only_reads(*op))
+			return *op;
+		if (!first_read)
+			first_read = *op;
+	}
+	return first_read;
+}
+
+static void on_change_held_up(void *provider);
+
+static void fill_lanes(struct provider *provider)
 {
 	int free_lanes = provider->type->lanes;
+	struct op *next;
 
 	VEC_EACH(op, &provider->ops)
 		free_lanes -= (*op)->in_lane;
-	VEC_EACH(each, &provider->ops) {
-		struct op *op = *each;
-		bool needs_lane = op != provider->renewal;
+	for (; (next = next_for_a_lane(provider)) && free_lanes > 0; free_lanes--) {
+		next->is_admitted = next->in_lane = true;
+		ask_for_seat(next);
+	}
+	if (next && !only_reads(next))
+		timer_hasten(&provider->lane_timer, LONGEST_WAIT_FOR_A_READ_MS, on_change_held_up,
+			     provider);
+	else
+		timer_stop(&provider->lane_timer);
+}
 
-		if (op->running || (needs_lane && free_lanes <= 0))
+/* The newest read hands its lane over, and is made again afterwards. */
+static void on_change_held_up(void *user)
+{
+	struct provider *provider = user;
+
+	for (size_t i = provider->ops.count; i-- > 0;) {
+		struct op *op = provider->ops.items[i];
+
+		if (!op->in_lane || !only_reads(op) || op->claim.is_firm)
 			continue;
-		free_lanes -= needs_lane;
-		op->running = true;
-		op->in_lane = needs_lane;
-		op->deadline_ms = now_ms() + LONGEST_OPERATION_MS;
-		timer_start(&op->timer, 0, take_step, op);
+		start_over(op);
+		budget_release(&op->claim);
+		op->is_admitted = op->in_lane = false;
+		fill_lanes(provider);
+		return;
 	}
 }
 
 void op_start(struct op *op, op_fn *first_step)
 {
-	op->next = first_step;
-	*VEC_ADD(&op->provider->ops) = op;
-	admit_waiting(op->provider);
+	struct provider *provider = op->provider;
+
+	op->next = op->first_step = first_step;
+	*VEC_ADD(&provider->ops) = op;
+	if (op == provider->renewal) {
+		/* It goes on the seat of one that waits for it. */
+		op->is_admitted = true;
+		on_seated(op);
+	} else if (provider->type->is_metal) {
+		op->is_admitted = true;
+		ask_for_seat(op);
+	} else {
+		fill_lanes(provider);
+	}
 }
 
 static void leave(struct op *op)
@@ -64,14 +183,12 @@ static void leave(struct op *op)
 	while (provider->ops.items[i] != op)
 		i++;
 	VEC_REMOVE(&provider->ops, i);
-	timer_stop(&op->timer);
 	if (provider->renewal == op)
 		provider->renewal = NULL;
-	if (op->drop_call)
-		op->drop_call(op);
-	if (op->abandon)
-		op->abandon(op);
-	admit_waiting(provider);
+	stop_work(op);
+	budget_release(&op->claim);
+	if (!provider->type->is_metal)
+		fill_lanes(provider);
 }
 
 static void destroy(struct op *op)
@@ -93,6 +210,8 @@ static void report(void *user)
 {
 	struct op *op = user;
 
+	if (!op->outcome.kind && only_reads(op))
+		budget_note_answer(&op->claim);
 	leave(op);
 	op->done(op->user, op, op->outcome.kind ? &op->outcome : NULL);
 	destroy(op);
@@ -101,6 +220,7 @@ static void report(void *user)
 /* Reported from the loop, so that the step which ends it can still use its memory. */
 void op_done(struct op *op)
 {
+	op->claim.is_firm = true;
 	timer_start(&op->timer, 0, report, op);
 }
 
@@ -138,15 +258,19 @@ int op_pass_gate(struct op *op, struct err *err)
 		return -1;
 	}
 	op->has_sent = op->is_in_doubt = true;
+	op->claim.is_firm = true;
 	return 0;
 }
 
 void op_accepted(struct op *op)
 {
-	if (!op->in_lane)
+	if (op->is_accepted)
 		return;
-	op->in_lane = false;
-	admit_waiting(op->provider);
+	op->is_accepted = true;
+	if (op->in_lane) {
+		op->in_lane = false;
+		fill_lanes(op->provider);
+	}
 	if (op->accepted)
 		op->accepted(op->user, op);
 }
@@ -159,7 +283,13 @@ void op_after(struct op *op, int64_t delay_ms, op_fn *step)
 		return;
 	}
 	op->next = step;
-	timer_start(&op->timer, delay_ms, take_step, op);
+	/* Following a change can take minutes, and needs no connection between two looks. */
+	if (op->is_accepted && delay_ms > 0) {
+		budget_release(&op->claim);
+		timer_start(&op->timer, delay_ms, ask_for_seat, op);
+	} else {
+		timer_start(&op->timer, delay_ms, take_step, op);
+	}
 }
 
 bool op_list_instance(struct op *op, struct instance instance)

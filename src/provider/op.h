@@ -77,10 +77,11 @@ struct op {
 	void (*done)(void *user, struct op *op, const struct err *err);
 	void *user;
 
-	op_fn *next;
+	op_fn *first_step, *next;
+	struct claim claim;
 	struct timer timer;
 	int64_t deadline_ms;
-	bool running, in_lane;
+	bool is_admitted, in_lane, is_accepted;
 	bool has_written; /* a change was taken on */
 	bool is_in_doubt; /* one was sent, and not clearly refused */
 	struct rest_call *call;
@@ -88,7 +89,11 @@ struct op {
 	struct err outcome;
 };
 
-/* For the core: fill in the question, then start it. `done` is called once, from the loop. */
+/*
+ * For the core: fill in the question, then start it. `done` is called once, from the loop. Until it
+ * has sent a change, an operation that goes unanswered may be put back to its first step, to let
+ * another go ahead.
+ */
 struct op *op_new(struct provider *provider, struct subject *subject);
 void op_start(struct op *op, op_fn *first_step);
 void op_cancel(struct op *op); /* accepts NULL */
@@ -100,7 +105,10 @@ int op_pass_gate(struct op *op, struct err *err);
 void op_done(struct op *op);
 void op_fail(struct op *op, enum err_kind kind, const char *format, ...) PRINTF(3, 4);
 void op_fail_with(struct op *op, const struct err *err);
-/* The change has been taken on, and what follows only waits for its end: others may go ahead. */
+/*
+ * The change has been taken on, and what follows only waits for its end: others may go ahead. From
+ * here on, the operation may hold no descriptor across an op_after with a delay.
+ */
 void op_accepted(struct op *op);
 void op_after(struct op *op, int64_t delay_ms, op_fn *step);
 /* Copies the strings. An instance with no id fails the operation; then this returns false. */

@@ -7,6 +7,7 @@
 #include "base/conf.h"
 #include "model/group.h"
 #include "net/tls_config.h"
+#include "provider/budget.h"
 #include "provider/reply_cache.h"
 #include "sys/loop.h"
 
@@ -43,6 +44,8 @@ struct provider {
 	struct tls_config *tls;
 	VEC(struct op *) ops; /* in order of arrival */
 	bool is_halted;	      /* the daemon is stopping: no operation takes another step */
+	struct timer lane_timer;
+	struct budget_account account;
 	int64_t next_start_ms;
 	int64_t quiet_until_ms; /* after being throttled */
 	int64_t credentials_until_ms;
@@ -61,8 +64,10 @@ struct provider_type {
 	size_t state_size, group_size, machine_size;
 	bool is_metal; /* it turns listed machines on and off, and has no api-url */
 	bool speaks_https;
+	bool runs_programs;
 	bool makes_pools;
-	int lanes;		 /* operations at a time */
+	/* Operations at a time: of a whole cloud; or on metal, of a group, overdue ones aside. */
+	int lanes;
 	int64_t slowest_poll_ms; /* while machines come or go; 0 means 5 s */
 	int removals_at_once;	 /* ids in one removal from a pool; 0 means 1 */
 

@@ -24,7 +24,7 @@ struct rest_call {
 	struct rest_request request;
 	struct http_call *http;
 	struct json_stream *stream;
-	int64_t sent_ms;
+	int64_t sent_ms, quiet_until_ms;
 	int tries, calls;
 	bool has_renewed, awaits_credentials, delivered_items;
 	bool was_in_doubt; /* the operation, before this try */
@@ -50,6 +50,13 @@ static const struct json *parse(struct op *op, struct arena *arena, const char *
 	if (op->provider->type->speaks_xml && body[strspn(body, " \r\n\t")] == '<')
 		return xml_parse(arena, body, length, err);
 	return json_parse(arena, body, length, err);
+}
+
+/* A cloud throttles the whole account, but a controller speaks only for itself. */
+static int64_t *quiet_until_ms(struct op *op)
+{
+	return op->provider->type->is_metal ? &op->call->quiet_until_ms :
+					      &op->provider->quiet_until_ms;
 }
 
 static void retry_or_fail(struct op *op, const struct err *err)
@@ -120,7 +127,7 @@ static void on_refusal(struct op *op, struct rest_reply reply)
 		int64_t asked_ms = reply.http->retry_after_ms;
 
 		op->retry_after_ms = asked_ms ? asked_ms : USUAL_THROTTLE_MS * call->tries;
-		provider->quiet_until_ms = now_ms() + op->retry_after_ms;
+		*quiet_until_ms(op) = now_ms() + op->retry_after_ms;
 		if (call->tries < MAX_TRIES && op->retry_after_ms <= LONGEST_THROTTLE_WAIT_MS)
 			attempt(op);
 		else
@@ -307,7 +314,7 @@ static bool answer_from_cache(struct op *op)
 static void attempt(struct op *op)
 {
 	struct provider *provider = op->provider;
-	int64_t quiet_ms = provider->quiet_until_ms - now_ms();
+	int64_t quiet_ms = *quiet_until_ms(op) - now_ms();
 
 	if (op->call->request.shared && answer_from_cache(op))
 		return;

@@ -164,6 +164,7 @@ const struct provider_type exec_provider = {
 	.group_size = sizeof(struct data),
 	.machine_size = sizeof(struct data),
 	.is_metal = true,
+	.runs_programs = true,
 	.lanes = 8,
 	.open_group = open_group,
 	.list = list,

@@ -165,6 +165,7 @@ const struct provider_type wol_provider = {
 	.state_size = sizeof(struct wol),
 	.machine_size = sizeof(struct wol),
 	.is_metal = true,
+	.runs_programs = true,
 	.lanes = 8,
 	.open_group = open_inventory,
 	.open_machine = open_machine,
