@@ -5,6 +5,7 @@
 
 #include "base/str.h"
 #include "base/units.h"
+#include "kube/version.h"
 #include "net/url.h"
 #include "sys/log.h"
 
@@ -17,7 +18,12 @@
 #define FIRST_RETRY_MS 200
 #define LONGEST_RETRY_MS (5 * SECOND_MS)
 #define LOOK_FOR_ABSENT_MS (30 * SECOND_MS)
+#define CLOCK_SLACK_MS (SECOND_MS / 2)
+#define SHORTEST_CUT_MS (4 * SECOND_MS)
+#define SHORT_PERIODS_FOR_MS HOUR_MS
 #define UNFINISHED_PODS "&fieldSelector=status.phase%21%3DSucceeded%2Cstatus.phase%21%3DFailed"
+
+static struct watch *started_watches;
 
 static void resume(void *user);
 
@@ -62,9 +68,17 @@ static void note_absent(struct watch *watch)
 	snapshot_begin_list(watch->snapshot, watch->kind);
 	snapshot_end_list(watch->snapshot, watch->kind);
 	watch->absent = true;
+	watch->was_restored = false;
 	note_current(watch, DAY_MS);
 	if (!watch->list_only)
 		timer_start(&watch->timer, LOOK_FOR_ABSENT_MS, resume, watch);
+}
+
+static void note_trouble(struct watch *watch, const struct err *err)
+{
+	watch->trouble = *err;
+	err_wrap(&watch->trouble, "cannot read %s", kinds[watch->kind].resource);
+	watch->changed(watch->user, CHANGE_SOME);
 }
 
 static void fail(struct watch *watch, const struct err *err, int64_t retry_after_ms, bool relist)
@@ -84,11 +98,42 @@ static void fail(struct watch *watch, const struct err *err, int64_t retry_after
 	watch->failures++;
 	if (!watch->list_only)
 		timer_start(&watch->timer, MAX(jitter_ms(delay_ms), retry_after_ms), resume, watch);
-	if (watch->absent)
-		return;
-	watch->trouble = *err;
-	err_wrap(&watch->trouble, "cannot read %s", kinds[watch->kind].resource);
-	watch->changed(watch->user, CHANGE_SOME);
+	if (!watch->absent)
+		note_trouble(watch, err);
+}
+
+static void drop_progress(struct watch *watch)
+{
+	kube_cancel(watch->kube, watch);
+	timer_stop(&watch->timer);
+	close_stream(watch);
+	xstrset(&watch->version, NULL);
+	xstrset(&watch->page, NULL);
+}
+
+/* If the store is behind what we have seen of it, every kind of that server is listed again. */
+static bool notice_restore(const struct watch *witness, int64_t store_version)
+{
+	struct err err;
+
+	if (!store_version || store_version >= witness->newest)
+		return false;
+	log_warning(
+		"etcd has gone back from version %lld to %lld, as after a restore; listing everything again",
+		(long long)witness->newest, (long long)store_version);
+	err_set(&err, ERR_STALE, "etcd was restored, and they are being listed again");
+	for (struct watch *watch = started_watches; watch; watch = watch->next) {
+		if (watch->kube != witness->kube)
+			continue;
+		watch->newest = 0;
+		if (watch->absent)
+			continue;
+		drop_progress(watch);
+		watch->was_restored = true;
+		timer_start(&watch->timer, 0, resume, watch);
+		note_trouble(watch, &err);
+	}
+	return true;
 }
 
 static int on_data(void *user, const char *bytes, size_t length, struct err *err)
@@ -150,6 +195,7 @@ static void on_event(void *user, const struct json *event)
 	else if (!json_is(event, "type", "BOOKMARK"))
 		change = snapshot_apply(watch->snapshot, watch->kind, object);
 	xstrset(&watch->version, version);
+	watch->newest = MAX(watch->newest, version_number(version));
 	watch->current_ms = watch->heard_ms = now_ms();
 	if (change)
 		watch->changed(watch->user, change);
@@ -162,28 +208,62 @@ static void on_watch_open(void *user)
 	note_current(watch, watch->period_ms + grace_ms(watch));
 }
 
+static void on_store_version(void *user, const struct kube_reply *reply)
+{
+	struct watch *watch = user;
+
+	/* The store may be away to be restored. A mere refusal tells nothing. */
+	if (reply->err && reply->err->kind == ERR_RETRY)
+		fail(watch, reply->err, reply->retry_after_ms, true);
+	else if (!notice_restore(watch, version_in(reply)))
+		resume(watch);
+}
+
+/* Each cut costs a list. Two in a row look like a proxy's time limit, so we then stay under it. */
+static void note_cut(struct watch *watch, int64_t lasted_ms)
+{
+	if (lasted_ms < SHORTEST_CUT_MS || lasted_ms >= watch->asked_ms)
+		return;
+	if (watch->cut_after_ms) {
+		watch->short_period_ms = MAX(lasted_ms, watch->cut_after_ms) * 3 / 4;
+		watch->short_until_ms = now_ms() + SHORT_PERIODS_FOR_MS;
+	}
+	watch->cut_after_ms = lasted_ms;
+}
+
+/* Ended early, the server may have restarted; heard of late, we may have slept through that. */
+static int check_ending(struct watch *watch, int64_t lasted_ms, struct err *err)
+{
+	if (json_stream_end(watch->stream, NULL, err) < 0)
+		return -1;
+	if (lasted_ms < watch->asked_ms - CLOCK_SLACK_MS)
+		return err_set(err, ERR_RETRY, "the server ended the watch early");
+	if (lasted_ms > watch->asked_ms + grace_ms(watch))
+		return err_set(err, ERR_RETRY, "the watch ended long after its time");
+	return 0;
+}
+
 static void on_watch_end(void *user, const struct kube_reply *reply)
 {
 	struct watch *watch = user;
 	int64_t lasted_ms = now_ms() - watch->opened_ms;
+	const struct err *refusal = watch->stream_error.kind ? NULL : reply->err;
 	struct err err;
 
 	if (lasted_ms > SECOND_MS)
 		watch->failures = 0;
-	if (reply->err) {
-		/* After silence only a list shows that the server is alive. */
-		fail(watch, reply->err, reply->retry_after_ms,
-		     watch->stream_error.kind || reply->err->kind == ERR_STALE ||
-			     reply->err->kind == ERR_INVALID || lasted_ms > watch->period_ms);
-	} else if (json_stream_end(watch->stream, NULL, &err) < 0) {
-		fail(watch, &err, 0, false);
-	} else if (lasted_ms < SECOND_MS / 2) {
-		err_set(&err, ERR_RETRY, "the server ended the watch at once");
-		fail(watch, &err, 0, watch->failures > 2);
+	if (refusal && (refusal->kind == ERR_THROTTLED || refusal->kind == ERR_AUTH)) {
+		/* The server is there, and a list would fare no better. */
+		fail(watch, refusal, reply->retry_after_ms, false);
+	} else if (reply->err || check_ending(watch, lasted_ms, &err) < 0) {
+		note_cut(watch, lasted_ms);
+		fail(watch, reply->err ? reply->err : &err, reply->retry_after_ms, true);
 	} else {
+		watch->cut_after_ms = 0;
 		close_stream(watch);
 		note_current(watch, grace_ms(watch));
-		resume(watch);
+		version_ask(watch->kube, watch->kind, VERSION_OF_STORE, grace_ms(watch),
+			    on_store_version, watch);
 	}
 }
 
@@ -194,14 +274,48 @@ static void on_listed_object(void *user, const struct json *object)
 	snapshot_apply(watch->snapshot, watch->kind, object);
 }
 
+/* An API server that has lived through a restore would replay the lost history to a new watch. */
+static void await_sound_cache(struct watch *watch)
+{
+	struct err err;
+
+	err_set(&err, ERR_STALE,
+		"etcd was restored, and the API server still serves what it had before; restart it");
+	note_trouble(watch, &err);
+	timer_start(&watch->timer, jitter_ms(watch->period_ms), resume, watch);
+}
+
+static void end_list(struct watch *watch, const char *version)
+{
+	int64_t number = version_number(version);
+
+	snapshot_end_list(watch->snapshot, watch->kind);
+	watch->absent = false;
+	if (notice_restore(watch, number))
+		return;
+	if (watch->was_restored && number < watch->cache_version) {
+		await_sound_cache(watch);
+		return;
+	}
+	xstrset(&watch->version, version);
+	watch->newest = number;
+	watch->was_restored = false;
+	watch->proven_ms = watch->heard_ms = watch->list_began_ms;
+	if (!watch->list_only)
+		timer_start(&watch->timer, 0, resume, watch);
+	note_current(watch, grace_ms(watch));
+	watch->changed(watch->user, CHANGE_URGENT);
+}
+
 static void on_page(void *user, const struct kube_reply *reply)
 {
 	struct watch *watch = user;
+	struct json_stream *stream = watch->stream;
 	const struct json *envelope = NULL;
 	const char *version;
 	struct err err;
 
-	if (reply->err || json_stream_end(watch->stream, &envelope, &err) < 0) {
+	if (reply->err || json_stream_end(stream, &envelope, &err) < 0) {
 		fail(watch, reply->err ? reply->err : &err, reply->retry_after_ms, true);
 		return;
 	}
@@ -212,17 +326,12 @@ static void on_page(void *user, const struct kube_reply *reply)
 		return;
 	}
 	xstrset(&watch->page, str_or(json_string(envelope, "metadata.continue"), NULL));
-	if (!watch->page) {
-		xstrset(&watch->version, version);
-		snapshot_end_list(watch->snapshot, watch->kind);
-		watch->absent = false;
-		watch->proven_ms = watch->heard_ms = watch->list_began_ms;
-		note_current(watch, grace_ms(watch));
-		watch->changed(watch->user, CHANGE_URGENT);
-	}
-	close_stream(watch);
-	if (watch->page || !watch->list_only)
+	watch->stream = NULL;
+	if (watch->page)
 		resume(watch);
+	else
+		end_list(watch, version);
+	json_stream_free(stream);
 }
 
 static const char *prepare_page(struct watch *watch, struct arena *arena,
@@ -241,20 +350,23 @@ static const char *prepare_page(struct watch *watch, struct arena *arena,
 static const char *prepare_watch(struct watch *watch, struct arena *arena,
 				 struct kube_request *request)
 {
-	int64_t seconds = jitter_ms(watch->period_ms) / SECOND_MS;
+	int64_t period_ms = now_ms() < watch->short_until_ms ?
+				    MIN(watch->short_period_ms, watch->period_ms) :
+				    watch->period_ms;
+	int64_t seconds = jitter_ms(period_ms) / SECOND_MS;
 
 	request->done = on_watch_end;
 	request->on_accepted = on_watch_open;
 	request->timeout_ms = watch->period_ms + grace_ms(watch);
 	watch->opened_ms = now_ms();
+	watch->asked_ms = MAX(seconds, 1) * SECOND_MS;
 	return url_format(
 		arena, "watch=true&allowWatchBookmarks=true&resourceVersion=%s&timeoutSeconds=%d",
-		watch->version, (int)MAX(seconds, 1));
+		watch->version, (int)(watch->asked_ms / SECOND_MS));
 }
 
-static void resume(void *user)
+static void list_or_watch(struct watch *watch)
 {
-	struct watch *watch = user;
 	struct kube_request request = { .on_data = on_data, .user = watch };
 	struct json_stream_options options = watch_stream_options(!watch->version);
 	struct arena arena = { 0 };
@@ -272,29 +384,55 @@ static void resume(void *user)
 	arena_free(&arena);
 }
 
+static void on_cache_version(void *user, const struct kube_reply *reply)
+{
+	struct watch *watch = user;
+
+	watch->cache_version = version_in(reply);
+	if (reply->err && (reply->err->kind == ERR_RETRY || reply->err->kind == ERR_THROTTLED))
+		fail(watch, reply->err, reply->retry_after_ms, true);
+	else
+		list_or_watch(watch);
+}
+
+static void resume(void *user)
+{
+	struct watch *watch = user;
+
+	if (watch->was_restored && !watch->page)
+		version_ask(watch->kube, watch->kind, VERSION_OF_CACHE, grace_ms(watch),
+			    on_cache_version, watch);
+	else
+		list_or_watch(watch);
+}
+
 void watch_start(struct watch *watch)
 {
-	if (!watch->started)
-		resume(watch);
+	if (watch->started)
+		return;
 	watch->started = true;
+	watch->next = started_watches;
+	started_watches = watch;
+	resume(watch);
 }
 
 void watch_relist(struct watch *watch)
 {
 	if (!watch->version)
 		return;
-	watch_stop(watch);
-	watch_start(watch);
+	drop_progress(watch);
+	resume(watch);
 }
 
 void watch_stop(struct watch *watch)
 {
+	struct watch **place = &started_watches;
+
 	if (!watch->started)
 		return;
-	kube_cancel(watch->kube, watch);
-	timer_stop(&watch->timer);
-	close_stream(watch);
-	xstrset(&watch->version, NULL);
-	xstrset(&watch->page, NULL);
+	drop_progress(watch);
+	while (*place != watch)
+		place = &(*place)->next;
+	*place = watch->next;
 	watch->started = false;
 }

@@ -1,4 +1,9 @@
-/* watch.h - keeps one kind of object current in a snapshot: a paged list, then a watch. */
+/*
+ * watch.h - keeps one kind of object current in a snapshot: a paged list, then a watch.
+ *
+ * A version means nothing once etcd has been restored, and the server does not say so. So a watch
+ * is taken up again only if it ended on time and the store is not behind it; otherwise we list.
+ */
 #pragma once
 
 #include "base/json_stream.h"
@@ -30,8 +35,15 @@ struct watch {
 	struct json_stream *stream;
 	struct err stream_error;
 	struct timer timer;
-	int64_t opened_ms;
+	int64_t opened_ms, asked_ms; /* the second is how long the server should keep it open */
 	int failures;
+
+	int64_t newest;	       /* version that a list or an event has shown */
+	bool was_restored;     /* and no list since has been found sound */
+	int64_t cache_version; /* the API server's, just before such a list */
+	int64_t cut_after_ms;  /* how long the last watch lasted, if it was cut short */
+	int64_t short_period_ms, short_until_ms; /* to end before a proxy cuts it */
+	struct watch *next;			 /* of all that are started */
 };
 
 void watch_start(struct watch *watch);
