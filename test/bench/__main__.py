@@ -4,14 +4,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import live, planning, scale, soak
+from bench import hung, live, planning, scale, soak
 from lab.burstd import RELEASE
 
-# Each with its usual numbers: of nodes, or for the soak of minutes.
+# Each with its usual numbers: of nodes, of hung controllers, or for the soak of minutes.
 PARTS = {
     "live": (live.run, [1, 1000]),
     "scale": (scale.run, [100, 1000, 5000]),
     "planning": (planning.run, [1000]),
+    "hung": (hung.run, [40, 1000]),
     "soak": (soak.run, [30]),
 }
 

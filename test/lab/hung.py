@@ -1,0 +1,83 @@
+"""Controllers that never answer, beside one that does."""
+
+import socket
+import sys
+import time
+
+from lab.ipmi import Controller
+from lab.rack import Redfish, login
+
+# It hangs for as long as the daemon that started it lives.
+PROGRAM = """case "$2" in
+hung*) exec {python} -S -c 'import select; p = select.poll(); p.register(1, 0); p.poll()' ;;
+esac
+case "$1" in
+list) echo '{{"machines": [{{"name": "'$3'", "state": "off"}}]}}' ;;
+add) touch "$0.on" ;;
+esac
+"""
+
+
+class HungRack:
+    """`kind` is redfish, ipmi or exec. `server` is the one machine of the group "healthy"."""
+
+    def __init__(self, world, kind, server):
+        self.kind, self.server, self.folder = kind, server, world.burstd.folder
+        self.program, self.mark = self.folder / "power.sh", self.folder / "power.sh.on"
+        self.program.write_text(PROGRAM.format(python=sys.executable))
+        tcp = world.stack.enter_context(socket.create_server(("127.0.0.1", 0), backlog=4096))
+        udp = world.stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+        udp.bind(("127.0.0.1", 0))
+        account = login(self.folder)
+        self.providers = {
+            "redfish": f"{account}ca-file = {world.plane.ca.cert_file}",
+            "ipmi": account,
+            "exec": f"command = sh {self.program}",
+        }
+        self.silent = {
+            "redfish": f"address = https://127.0.0.1:{tcp.getsockname()[1]}",
+            "ipmi": f"address = 127.0.0.1:{udp.getsockname()[1]}",
+            "exec": "",
+        }
+        self.answering = ""
+        if kind == "redfish":
+            self.answering = f"address = {world.provider(Redfish([server], ca=world.plane.ca)).url}"
+        elif kind == "ipmi":
+            self.answering = f"address = 127.0.0.1:{world.provider(Controller(server)).port}"
+
+    def is_on(self):
+        return self.server.on or self.mark.exists()
+
+    def turned_on_at(self):
+        """By the monotonic clock."""
+        if self.server.on:
+            return self.server.started_at[0]
+        return time.monotonic() - (time.time() - self.mark.stat().st_mtime)
+
+    def provider(self, name, kind, timeout):
+        return f"[provider {name}]\ntype = {kind}\ntimeout = {timeout}\n{self.providers[kind]}\n"
+
+    def hung(self, provider, kind, machines, groups):
+        name = f"hung-{provider}"
+        return "".join(
+            [
+                f"[group {name}-{i}]\nprovider = {provider}\nresources = cpu=4\n"
+                for i in range(groups)
+            ]
+            + [
+                f"[machine {name}-m{i}]\ngroup = {name}-{i % groups}\n{self.silent[kind]}\n"
+                for i in range(machines)
+            ]
+        )
+
+    def sections(self, machines, groups=1, timeout="1h"):
+        """The healthy machine has the same provider as the hung ones, and comes last."""
+        return f"""{self.provider("rack", self.kind, timeout)}
+            {self.hung("rack", self.kind, machines, groups)}
+            [group healthy]
+            provider = rack
+            resources = cpu=4
+            [machine {self.server.name}]
+            group = healthy
+            {self.answering}
+            """
