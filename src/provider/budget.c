@@ -23,7 +23,7 @@ static const struct {
 	[BUDGET_LISTS] = { 256, 1 },
 	[BUDGET_SUSPECT_LISTS] = { 64, 1 },
 	[BUDGET_PROGRAM_CHANGES] = { 32, 3 },
-	[BUDGET_PROGRAM_LISTS] = { 64, 3 },
+	[BUDGET_PROGRAM_LISTS] = { 96, 3 },
 	[BUDGET_PROGRAM_SUSPECT_LISTS] = { 16, 3 },
 };
 

@@ -1,7 +1,6 @@
 """Controllers that never answer, beside one that does."""
 
 import socket
-import sys
 import time
 
 from lab.ipmi import Controller
@@ -9,10 +8,10 @@ from lab.rack import Redfish, login
 
 # It hangs for as long as the daemon that started it lives.
 PROGRAM = """case "$2" in
-hung*) exec {python} -S -c 'import select; p = select.poll(); p.register(1, 0); p.poll()' ;;
+hung*) exec tail --pid=$PPID -f /dev/null ;;
 esac
 case "$1" in
-list) echo '{{"machines": [{{"name": "'$3'", "state": "off"}}]}}' ;;
+list) echo '{"machines": [{"name": "'$3'", "state": "off"}]}' ;;
 add) touch "$0.on" ;;
 esac
 """
@@ -24,7 +23,7 @@ class HungRack:
     def __init__(self, world, kind, server):
         self.kind, self.server, self.folder = kind, server, world.burstd.folder
         self.program, self.mark = self.folder / "power.sh", self.folder / "power.sh.on"
-        self.program.write_text(PROGRAM.format(python=sys.executable))
+        self.program.write_text(PROGRAM)
         tcp = world.stack.enter_context(socket.create_server(("127.0.0.1", 0), backlog=4096))
         udp = world.stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
         udp.bind(("127.0.0.1", 0))

@@ -68,6 +68,7 @@ static void open_server(int kind)
 	socklen_t length = sizeof(place);
 
 	server_fd = socket(AF_INET, kind | SOCK_NONBLOCK, 0);
+	CHECK(server_fd >= 0);
 	CHECK_INT(bind(server_fd, (struct sockaddr *)&place, length), 0);
 	CHECK_INT(getsockname(server_fd, (struct sockaddr *)&place, &length), 0);
 	server.port = ntohs(place.sin_port);
