@@ -1,16 +1,24 @@
-/* burstd check */
-#include "cli/cli.h"
+#include "cli/check.h"
+
+#include "cli/once.h"
+#include "cli/output.h"
+#include "config/config.h"
+#include "fleet/cluster.h"
+#include "fleet/discovery.h"
+#include "fleet/link.h"
+#include "net/http.h"
+#include "report/problems.h"
 #include "kube/writes.h"
 #include "sys/file.h"
 
-struct report {
+struct findings {
 	int failures;
 	int questions; /* still out */
 	struct arena arena;
 };
 
 struct question {
-	struct report *report;
+	struct findings *findings;
 	const char *cluster;
 	struct permission permission;
 	const char *purpose;
@@ -26,17 +34,17 @@ static void warn(const char *kind, const char *name, const char *text)
 	print_line("warning  %s %s: %s", kind, name, text);
 }
 
-static void fail(struct report *report, const char *kind, const char *name, const char *text)
+static void fail(struct findings *findings, const char *kind, const char *name, const char *text)
 {
 	print_line("FAILED   %s %s: %s", kind, name, text);
-	report->failures++;
+	findings->failures++;
 }
 
 static void on_answer(void *user, const struct kube_reply *reply)
 {
 	const struct question *question = user;
 	const struct permission *wanted = &question->permission;
-	struct report *report = question->report;
+	struct findings *findings = question->findings;
 	struct buf text = { 0 };
 
 	if (!json_bool(reply->body, "status.allowed", false)) {
@@ -50,95 +58,95 @@ static void on_answer(void *user, const struct kube_reply *reply)
 		if (wanted->namespace)
 			buf_printf(&text, " in %s", wanted->namespace);
 		buf_printf(&text, " (%s)", reply->err ? reply->err->text : question->purpose);
-		fail(report, "cluster", question->cluster, text.data);
+		fail(findings, "cluster", question->cluster, text.data);
 	}
 	buf_free(&text);
-	if (--report->questions == 0)
+	if (--findings->questions == 0)
 		loop_stop();
 }
 
-static void ask(struct report *report, const struct cluster *cluster, const char *const *verbs,
+static void ask(struct findings *findings, const struct cluster *cluster, const char *const *verbs,
 		struct permission permission, const char *purpose)
 {
 	for (; *verbs; verbs++) {
-		struct question *question = ARENA_NEW(&report->arena, struct question);
+		struct question *question = ARENA_NEW(&findings->arena, struct question);
 
 		*question =
-			(struct question){ report, cluster->settings->name, permission, purpose };
+			(struct question){ findings, cluster->settings->name, permission, purpose };
 		question->permission.verb = *verbs;
 		if (str_eq(*verbs, "create") && !permission.subresource)
 			question->permission.name = NULL;
-		report->questions++;
+		findings->questions++;
 		kube_ask_permission((struct kube_caller){ cluster->kube, on_answer, question },
 				    &question->permission);
 	}
 }
 
-static void ask_about_map(struct report *report, const struct cluster *cluster,
+static void ask_about_map(struct findings *findings, const struct cluster *cluster,
 			  const struct config_map_name *map, const char *const *verbs,
 			  const char *purpose)
 {
-	if (map->name && cluster->ctl->clusters.items[map->cluster] == cluster)
-		ask(report, cluster, verbs,
+	if (map->name && cluster->fleet->clusters.items[map->cluster] == cluster)
+		ask(findings, cluster, verbs,
 		    (struct permission){ NULL, "", "configmaps", NULL, map->namespace, map->name },
 		    purpose);
 }
 
-static void ask_permissions(struct report *report, const struct cluster *cluster)
+static void ask_permissions(struct findings *findings, const struct cluster *cluster)
 {
-	const struct settings *settings = cluster->ctl->settings;
+	const struct settings *settings = cluster->fleet->settings;
 	const struct kind_facts *requests = &kinds[KIND_PROVISIONING_REQUEST];
 	bool removes = false;
 
 	for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
 		if (cluster->watches[kind].started && !cluster->watches[kind].absent)
-			ask(report, cluster, NAMES("list", "watch"),
+			ask(findings, cluster, NAMES("list", "watch"),
 			    (struct permission){ NULL, kinds[kind].group, kinds[kind].resource },
 			    "to see the cluster");
 	}
-	VEC_EACH(fleet, &cluster->ctl->fleets)
-		removes |= (*fleet)->cluster == cluster && (*fleet)->group->policy.scale_down;
-	ask(report, cluster, NAMES("create"), (struct permission){ NULL, "", "events" },
+	VEC_EACH(group, &cluster->fleet->groups)
+		removes |= (*group)->link->cluster == cluster && (*group)->settings->policy.scale_down;
+	ask(findings, cluster, NAMES("create"), (struct permission){ NULL, "", "events" },
 	    "to tell pods why they wait");
 	if (removes) {
-		ask(report, cluster, NAMES("get", "patch", "delete"),
+		ask(findings, cluster, NAMES("get", "patch", "delete"),
 		    (struct permission){ NULL, "", "nodes" }, "to scale down");
-		ask(report, cluster, NAMES("create"),
+		ask(findings, cluster, NAMES("create"),
 		    (struct permission){ NULL, "", "pods", "eviction" }, "to drain");
 	}
 	if (settings->leader_elect)
-		ask(report, cluster, NAMES("get", "create", "update"),
+		ask(findings, cluster, NAMES("get", "create", "update"),
 		    (struct permission){ NULL, "coordination.k8s.io", "leases", NULL,
 					 settings->namespace, settings->lease_name },
 		    "for leader election");
 	if (cluster->watches[KIND_POD_TEMPLATE].started) {
-		ask(report, cluster, NAMES("get"),
+		ask(findings, cluster, NAMES("get"),
 		    (struct permission){ NULL, requests->group, requests->resource },
 		    "to answer them");
-		ask(report, cluster, NAMES("patch"),
+		ask(findings, cluster, NAMES("patch"),
 		    (struct permission){ NULL, requests->group, requests->resource, "status" },
 		    "to answer them");
 	}
-	ask_about_map(report, cluster, &settings->priority_map, NAMES("get"),
+	ask_about_map(findings, cluster, &settings->priority_map, NAMES("get"),
 		      "for priority-configmap");
-	ask_about_map(report, cluster, &settings->status_map, NAMES("create", "update"),
+	ask_about_map(findings, cluster, &settings->status_map, NAMES("create", "update"),
 		      "for status-configmap");
 }
 
-static void check_burst(struct report *report, const struct cluster *cluster)
+static void check_burst(struct findings *findings, const struct cluster *cluster)
 {
 	const struct cluster_settings *settings = cluster->settings;
-	const struct cluster *source = cluster->ctl->clusters.items[settings->burst_from];
+	const struct cluster *source = cluster->fleet->clusters.items[settings->burst_from];
 	const struct node *virtual = snapshot_node(&source->snapshot, settings->virtual_node);
 	const struct record *summary =
 		snapshot_record(&cluster->snapshot, KIND_CLUSTER_SUMMARY, "singleton");
 	struct tally real = { 0 };
 
-	if (!source->listed)
+	if (!source->is_listed)
 		return;
 	if (!virtual) {
-		fail(report, "cluster", settings->name,
-		     arena_printf(&report->arena, "cluster %s has no virtual node %s",
+		fail(findings, "cluster", settings->name,
+		     arena_printf(&findings->arena, "cluster %s has no virtual node %s",
 				  source->settings->name, settings->virtual_node));
 		return;
 	}
@@ -156,92 +164,96 @@ static void check_burst(struct report *report, const struct cluster *cluster)
 
 		if (real.of[i] && !amounts_get(virtual->is.allocatable, i) &&
 		    !str_after(resource_name(i), "attachable-"))
-			fail(report, "cluster", settings->name,
-			     arena_printf(&report->arena,
+			fail(findings, "cluster", settings->name,
+			     arena_printf(&findings->arena,
 					  "its nodes have %s, but %s does not show it",
 					  resource_name(i), link));
 	}
 }
 
-static void check_cluster(struct report *report, const struct cluster *cluster)
+static void check_cluster(struct findings *findings, const struct cluster *cluster)
 {
 	const char *name = cluster->settings->name;
 
 	if (cluster->trouble)
-		fail(report, "cluster", name, cluster->trouble);
+		fail(findings, "cluster", name, cluster->trouble);
 	else
 		pass("cluster", name,
-		     arena_printf(&report->arena, "%zu nodes, %zu pods",
+		     arena_printf(&findings->arena, "%zu nodes, %zu pods",
 				  cluster->snapshot.nodes.entries.count,
 				  cluster->snapshot.pods.count));
 	/* A refusal shows that the server is there, and the questions then name all that is
 	 * missing. */
 	if (!cluster->trouble || str_ends(cluster->trouble, "(HTTP 403)"))
-		ask_permissions(report, cluster);
-	if (cluster->listed && cluster->settings->burst_from != NO_CLUSTER)
-		check_burst(report, cluster);
+		ask_permissions(findings, cluster);
+	if (cluster->is_listed && cluster->settings->burst_from != NO_CLUSTER)
+		check_burst(findings, cluster);
 }
 
-static void check_group(struct report *report, const struct fleet *fleet)
+static void check_group(struct findings *findings, const struct group *group)
 {
-	const struct group *group = fleet->group;
 	const char *trouble =
-		str_or(fleet->list_error, str_or(fleet->describe_error, group->trouble));
+		str_or(group->link->list_error, str_or(group->link->describe_error, group->trouble));
 	struct buf text = { 0 };
 
 	VEC_EACH(each, &group->machines) {
 		const struct machine *machine = *each;
 
 		if (machine->unreachable)
-			fail(report, "machine", machine->name, machine->unreachable);
-		else if (group->style == GROUP_INVENTORY &&
-			 shape_resource(&machine->expected, "cpu") < 0)
-			fail(report, "machine", machine->name,
+			fail(findings, "machine", machine->name, machine->unreachable);
+		else if (machine->server &&
+			 shape_resource(machine_shape(machine), "cpu") < 0)
+			fail(findings, "machine", machine->name,
 			     "it has no Node, so its size is not known; set resources");
-		else if (group->style == GROUP_INVENTORY)
+		else if (machine->server)
 			pass("machine", machine->name,
 			     machine->state == MACHINE_ASLEEP ? "off" : "on");
 	}
-	if (!trouble && group->style != GROUP_INVENTORY &&
+	if (!trouble && !group->kind->has_servers &&
 	    shape_resource(&group->expected, "cpu") < 0)
 		trouble = "the size of its nodes is not known; set resources";
 	if (trouble) {
-		fail(report, "group", group->name, trouble);
+		fail(findings, "group", group->name, trouble);
 		return;
 	}
-	buf_printf(&text, "%d of at most %d machines", group_size(group), group->max);
-	if (group->style != GROUP_INVENTORY) {
+	buf_printf(&text, "%d of at most %d machines", group_size(group), group->settings->max);
+	if (!group->kind->has_servers) {
 		buf_puts(&text, "; a new one offers ");
 		shape_summary(&text, &group->expected);
 	}
 	pass("group", group->name, text.data);
 	buf_free(&text);
-	if (fleet->warning)
-		warn("group", group->name, fleet->warning);
+	if (group->link->warning)
+		warn("group", group->name, group->link->warning);
 }
 
 static void check_all(struct ctl *ctl, const struct plan *plan)
 {
-	struct report *report = ctl->user;
+	struct findings *findings = ctl->user;
+	struct conflict_list conflicts = list_conflicts(&ctl->fleet, &findings->arena);
 	struct strings problems = { 0 };
 
-	if (ctl->priorities.error)
-		fail(report, "file", "of priorities", ctl->priorities.error);
-	VEC_EACH(cluster, &ctl->clusters)
-		check_cluster(report, *cluster);
-	discovery_list_problems(ctl, &report->arena, &problems);
+	if (ctl->fleet.errors[ERROR_PRIORITIES])
+		fail(findings, "file", "of priorities", ctl->fleet.errors[ERROR_PRIORITIES]);
+	VEC_EACH(cluster, &ctl->fleet.clusters)
+		check_cluster(findings, *cluster);
+	discovery_list_problems(&ctl->fleet, &findings->arena, &problems);
 	VEC_EACH(problem, &problems)
-		fail(report, "group", "discovery", *problem);
-	VEC_EACH(fleet, &ctl->fleets)
-		check_group(report, *fleet);
+		fail(findings, "group", "discovery", *problem);
+	VEC_EACH(group, &ctl->fleet.groups) {
+		if (!(*group)->settings->is_orphan)
+			check_group(findings, *group);
+	}
+	VEC_EACH(listed, &conflicts)
+		print_line("warning  %s", conflict_sentence(listed, &findings->arena));
 	VEC_EACH(verdict, &plan->pods) {
 		if (verdict->link_is_broken)
-			fail(report, "pod", verdict->pod->name, verdict->text);
+			fail(findings, "pod", verdict->pod->name, verdict->text);
 	}
 }
 
 /* What is not wrong in the file, and will all the same not do what its author expects. */
-static void check_file(const struct config *config, struct report *report, bool offline)
+static void check_file(const struct config *config, struct findings *findings, bool offline)
 {
 	const struct settings *settings = &config->settings;
 	struct priorities priorities = { 0 };
@@ -249,7 +261,7 @@ static void check_file(const struct config *config, struct report *report, bool 
 	struct err err;
 
 	pass("file", config->conf.path,
-	     arena_printf(&report->arena, "%zu cluster%s, %zu group%s", config->clusters.count,
+	     arena_printf(&findings->arena, "%zu cluster%s, %zu group%s", config->clusters.count,
 			  str_plural((int64_t)config->clusters.count), config->groups.count,
 			  str_plural((int64_t)config->groups.count)));
 	VEC_EACH(provider, &config->providers) {
@@ -269,7 +281,7 @@ static void check_file(const struct config *config, struct report *report, bool 
 	if (file_read_text(settings->priority_file, MIB, &text, &err) < 0)
 		warn("file", "of priorities", err.text);
 	else if (priorities_parse(&priorities, buf_text(&text), text.length, &err) < 0)
-		fail(report, "file", settings->priority_file, err.text);
+		fail(findings, "file", settings->priority_file, err.text);
 	priorities_free(&priorities);
 	buf_free(&text);
 }
@@ -278,29 +290,29 @@ int command_check(const struct arguments *arguments)
 {
 	struct config *config = load_config(arguments->config,
 					    arguments->offline ? CONFIG_FILE_ONLY : CONFIG_WHOLE);
-	struct report report = { 0 };
-	struct ctl ctl = { .show = check_all, .user = &report };
+	struct findings findings = { 0 };
+	struct ctl ctl = { .show = check_all, .user = &findings };
 
 	if (!config)
 		return EXIT_MISUSE;
-	check_file(config, &report, arguments->offline);
+	check_file(config, &findings, arguments->offline);
 	if (arguments->offline) {
 		config_free(config);
-		arena_free(&report.arena);
-		return report.failures ? EXIT_MISUSE : 0;
+		arena_free(&findings.arena);
+		return findings.failures ? EXIT_MISUSE : 0;
 	}
 	/* Each problem has its own line below. */
 	log_configure(LOG_LEVEL_ERROR, LOG_FORMAT_PLAIN);
 	ctl_start(&ctl, config, MODE_ONCE);
 	do
 		loop_run();
-	while (report.questions);
+	while (findings.questions);
 	ctl_free(&ctl);
 	http_close_idle();
-	arena_free(&report.arena);
-	if (report.failures)
-		print_line("%d check%s failed", report.failures, str_plural(report.failures));
+	arena_free(&findings.arena);
+	if (findings.failures)
+		print_line("%d check%s failed", findings.failures, str_plural(findings.failures));
 	else
 		print_line("all is well");
-	return report.failures ? EXIT_FAILED : 0;
+	return findings.failures ? EXIT_FAILED : 0;
 }

@@ -1,8 +1,16 @@
-/* burstd import: a configuration from cluster-autoscaler's manifest. It never copies a secret. */
+#include "cli/import.h"
+
 #include <string.h>
 
 #include "base/yaml.h"
-#include "cli/cli.h"
+#include "cli/output.h"
+#include "config/keys.h"
+#include "config/settings.h"
+#include "model/priorities.h"
+#include "provider/registry.h"
+#include "base/str.h"
+#include "base/units.h"
+#include "sys/log.h"
 #include "sys/file.h"
 
 #define MAX_MANIFEST_BYTES (16 * MIB)

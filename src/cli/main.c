@@ -1,7 +1,16 @@
 #include <signal.h>
 #include <string.h>
 
-#include "cli/cli.h"
+#include "cli/run.h"
+#include "cli/check.h"
+#include "cli/plan.h"
+#include "cli/status.h"
+#include "cli/why.h"
+#include "cli/import.h"
+#include "cli/output.h"
+#include "base/str.h"
+#include "config/config.h"
+#include "provider/registry.h"
 
 struct command {
 	const char *name;

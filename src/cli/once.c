@@ -1,5 +1,10 @@
-/* What plan, why and check share: one look, one plan. */
-#include "cli/cli.h"
+#include "cli/once.h"
+
+#include "cli/output.h"
+#include "config/config.h"
+#include "fleet/cluster.h"
+#include "fleet/life.h"
+#include "net/http.h"
 #include "kube/objects.h"
 
 struct config *load_config(const char *path, enum config_use use)
@@ -16,9 +21,9 @@ struct config *load_config(const char *path, enum config_use use)
 /* The index of the cluster that --cluster names, the first by default; or -1, reported. */
 static int chosen_cluster(const struct ctl *ctl, const struct arguments *arguments)
 {
-	for (size_t i = 0; i < ctl->clusters.count; i++) {
+	for (size_t i = 0; i < ctl->fleet.clusters.count; i++) {
 		if (!arguments->cluster ||
-		    str_eq(arguments->cluster, ctl->clusters.items[i]->settings->name))
+		    str_eq(arguments->cluster, ctl->fleet.clusters.items[i]->settings->name))
 			return (int)i;
 	}
 	log_error("%s has no [cluster %s]", arguments->config, arguments->cluster);
@@ -27,7 +32,7 @@ static int chosen_cluster(const struct ctl *ctl, const struct arguments *argumen
 
 /* With no provider to ask, a node is a group's if a label names its pool, or it has the group's
  * labels. */
-static bool seems_to_belong(const struct node *node, const struct group *group)
+static bool seems_to_belong(const struct node *node, const struct group_settings *group)
 {
 	bool has_all = group->declared.labels.count > 0;
 
@@ -41,43 +46,42 @@ static bool seems_to_belong(const struct node *node, const struct group *group)
 	return has_all;
 }
 
-static void guess_power(struct cluster *cluster, struct map *taken)
+static void guess_power(const struct cluster *cluster, struct machine *machine)
 {
-	VEC_EACH(fleet, &cluster->ctl->fleets) {
-		VEC_EACH(machine, &(*fleet)->group->machines) {
-			const struct node *node =
-				(*fleet)->cluster == cluster ?
-					snapshot_node(&cluster->snapshot, (*machine)->name) :
-					NULL;
+	const struct node *node =
+		cluster_of(machine) == cluster ? snapshot_node(&cluster->snapshot, machine->name) : NULL;
 
-			if (!node_is(node, NODE_READY) || node_is(node, NODE_MARKED_ASLEEP))
-				(*machine)->state = MACHINE_ASLEEP;
-			map_put(taken, (*machine)->name, *machine);
-		}
+	if (!node_is(node, NODE_READY) || node_mark(node) == MARK_ASLEEP)
+		life_step(machine, EVENT_OFF, NULL);
+}
+
+static void guess_members(struct group *group, struct map *taken)
+{
+	MAP_EACH(const struct node, node, &group->link->cluster->snapshot.nodes) {
+		struct machine *machine;
+
+		if (!node->exists || map_get(taken, node->name) || !seems_to_belong(node, group->settings))
+			continue;
+		machine = machine_new(group, MACHINE_STARTING);
+		machine->id = xstrdup(node->name);
+		machine->name = xstrdup(node->name);
+		map_put(taken, node->name, machine);
 	}
 }
 
-static void guess_machines(struct cluster *cluster)
+static void guess_machines(const struct cluster *cluster)
 {
 	struct map taken = { 0 };
 
-	guess_power(cluster, &taken);
-	VEC_EACH(each, &cluster->ctl->fleets) {
-		struct fleet *fleet = *each;
-
-		if (fleet->cluster != cluster || fleet->group->style == GROUP_INVENTORY)
-			continue;
-		MAP_EACH(const struct node, node, &cluster->snapshot.nodes) {
-			struct machine *machine;
-
-			if (!node->exists || map_get(&taken, node->name) ||
-			    !seems_to_belong(node, fleet->group))
-				continue;
-			machine = machine_new(fleet, MACHINE_STARTING);
-			machine->id = xstrdup(node->name);
-			machine->name = xstrdup(node->name);
-			map_put(&taken, node->name, machine);
+	VEC_EACH(group, &cluster->fleet->groups) {
+		VEC_EACH(machine, &(*group)->machines) {
+			guess_power(cluster, *machine);
+			map_put(&taken, (*machine)->name, *machine);
 		}
+	}
+	VEC_EACH(group, &cluster->fleet->groups) {
+		if ((*group)->link->cluster == cluster && !(*group)->kind->has_servers)
+			guess_members(*group, &taken);
 	}
 	map_free(&taken);
 }
@@ -91,7 +95,7 @@ static int read_files(struct ctl *ctl, const struct arguments *arguments)
 	if (index < 0)
 		return EXIT_MISUSE;
 	VEC_EACH(path, &arguments->files) {
-		if (objects_read_file(&ctl->clusters.items[index]->snapshot, *path, &known, &err) <
+		if (objects_read_file(&ctl->fleet.clusters.items[index]->snapshot, *path, &known, &err) <
 		    0) {
 			log_error("%s", err.text);
 			return EXIT_MISUSE;
@@ -99,8 +103,8 @@ static int read_files(struct ctl *ctl, const struct arguments *arguments)
 	}
 	if (arguments->files.count && !known)
 		log_warning("the objects given include no pod, workload or node");
-	if (ctl->is_offline)
-		guess_machines(ctl->clusters.items[index]);
+	if (ctl->fleet.is_offline)
+		guess_machines(ctl->fleet.clusters.items[index]);
 	return 0;
 }
 
@@ -114,7 +118,7 @@ int plan_once(struct ctl *ctl, const struct arguments *arguments)
 	struct config *config;
 	int status;
 
-	ctl->is_offline = arguments->files.count && !arguments->live;
+	ctl->fleet.is_offline = arguments->files.count && !arguments->live;
 	config = load_config(arguments->config, CONFIG_NO_PROVIDERS);
 	if (!config)
 		return EXIT_MISUSE;
@@ -124,8 +128,8 @@ int plan_once(struct ctl *ctl, const struct arguments *arguments)
 		ctl->show = skip_plan;
 		loop_run();
 		ctl->show = show;
-		ctl->is_stopping = false;
-		ctl_tick_in(ctl, 0);
+		ctl->fleet.ticker.is_stopped = false;
+		tick_soon(&ctl->fleet.ticker);
 	}
 	status = read_files(ctl, arguments);
 	if (status == 0)
@@ -135,10 +139,10 @@ int plan_once(struct ctl *ctl, const struct arguments *arguments)
 	return status;
 }
 
-void write_pod_verdict(struct json_writer *w, const struct ctl *ctl,
+void write_pod_verdict(struct json_writer *w, const struct fleet *fleet,
 		       const struct pod_verdict *verdict)
 {
-	jw_string(w, "cluster", ctl->clusters.items[verdict->cluster]->settings->name);
+	jw_string(w, "cluster", fleet->clusters.items[verdict->cluster]->settings->name);
 	jw_printf(w, "pod", "%s/%s", verdict->pod->namespace, verdict->pod->name);
 	jw_string(w, "outcome", pod_outcome_names[verdict->outcome]);
 	jw_string(w, "reason", verdict->text);
@@ -146,18 +150,18 @@ void write_pod_verdict(struct json_writer *w, const struct ctl *ctl,
 	if (!verdict->reasons)
 		return;
 	jw_object(w, "groups");
-	for (size_t i = 0; i < ctl->fleets.count; i++)
-		jw_string(w, ctl->fleets.items[i]->group->name, verdict->reasons[i]);
+	for (size_t i = 0; i < fleet->groups.count; i++)
+		jw_string(w, fleet->groups.items[i]->name, verdict->reasons[i]);
 	jw_object_end(w);
 }
 
-void print_group_reasons(const struct ctl *ctl, const struct pod_verdict *verdict)
+void print_group_reasons(const struct fleet *fleet, const struct pod_verdict *verdict)
 {
 	struct text_table table = { 0 };
 
-	for (size_t i = 0; verdict->reasons && i < ctl->fleets.count; i++) {
+	for (size_t i = 0; verdict->reasons && i < fleet->groups.count; i++) {
 		table_row(&table);
-		table_cell(&table, "    %s:", ctl->fleets.items[i]->group->name);
+		table_cell(&table, "    %s:", fleet->groups.items[i]->name);
 		table_cell(&table, "%s", verdict->reasons[i]);
 	}
 	table_print(&table);

@@ -1,6 +1,8 @@
+#include "cli/output.h"
+
 #include <string.h>
 
-#include "cli/cli.h"
+#include "base/str.h"
 #include "sys/os.h"
 #include "sys/secret.h"
 

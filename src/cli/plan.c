@@ -1,7 +1,12 @@
-/* burstd plan */
+#include "cli/plan.h"
+
 #include <string.h>
 
-#include "cli/cli.h"
+#include "cli/once.h"
+#include "cli/output.h"
+#include "base/str.h"
+#include "base/units.h"
+#include "report/problems.h"
 
 #define MAX_NAMED 20
 
@@ -10,17 +15,36 @@ struct view {
 	int status;
 };
 
+static int64_t cost_of(const struct order *order)
+{
+	return order->group->settings->cost_per_hour * (int64_t)order->items.count;
+}
+
+static void write_action(struct json_writer *w, const struct action *action)
+{
+	jw_object(w, NULL);
+	jw_string(w, "action", action_kind_names[action->kind]);
+	jw_string(w, "group", action->group->name);
+	jw_string(w, "target", action->target);
+	if (action->count)
+		jw_int(w, "count", action->count);
+	jw_string(w, "reason", action->reason);
+	jw_object_end(w);
+}
+
 static void write_order(struct json_writer *w, const struct order *order)
 {
 	jw_object(w, NULL);
 	jw_string(w, "group", order->group->name);
-	jw_int(w, "count", order->count);
+	jw_int(w, "count", (int64_t)order->items.count);
 	jw_int(w, "pods", order->pods);
 	jw_string(w, "cause", order->cause);
-	jw_string(w, "cost_per_hour", money_text(order->group->cost_per_hour * order->count).text);
+	jw_string(w, "cost_per_hour", money_text(cost_of(order)).text);
 	jw_array(w, "machines");
-	VEC_EACH(machine, &order->wake)
-		jw_string(w, NULL, (*machine)->name);
+	VEC_EACH(item, &order->items) {
+		if (item->sleeper)
+			jw_string(w, NULL, item->sleeper->name);
+	}
 	jw_array_end(w);
 	jw_object_end(w);
 }
@@ -30,18 +54,23 @@ static int64_t cost_after(const struct plan *plan)
 	int64_t cost = plan->totals[TOTAL_COST];
 
 	VEC_EACH(order, &plan->orders)
-		cost += order->group->cost_per_hour * order->count;
+		cost += cost_of(order);
 	return cost;
 }
 
 static void show_json(const struct ctl *ctl, const struct plan *plan,
-		      const struct strings *problems)
+		      const struct strings *problems, const struct conflict_list *conflicts)
 {
 	struct json_writer w = { .pretty = true };
 
 	jw_object(&w, NULL);
 	jw_int(&w, "version", 1);
 	jw_strings(&w, "problems", problems);
+	conflicts_write(&w, conflicts);
+	jw_array(&w, "actions");
+	VEC_EACH(action, &plan->actions)
+		write_action(&w, action);
+	jw_array_end(&w);
 	jw_array(&w, "orders");
 	VEC_EACH(order, &plan->orders)
 		write_order(&w, order);
@@ -49,7 +78,7 @@ static void show_json(const struct ctl *ctl, const struct plan *plan,
 	jw_array(&w, "pods");
 	VEC_EACH(verdict, &plan->pods) {
 		jw_object(&w, NULL);
-		write_pod_verdict(&w, ctl, verdict);
+		write_pod_verdict(&w, &ctl->fleet, verdict);
 		jw_object_end(&w);
 	}
 	jw_array_end(&w);
@@ -74,25 +103,56 @@ static void show_orders(const struct plan *plan)
 	struct text_table table = { 0 };
 
 	print_line(plan->orders.count ? "Scale up" : "Nothing to order.");
-	VEC_EACH(order, &plan->orders) {
+	VEC_EACH(action, &plan->actions) {
 		struct buf what = { 0 };
 
-		VEC_EACH(machine, &order->wake)
-			buf_printf(&what, "%s%s", what.length ? ", " : "wake ", (*machine)->name);
-		if (!order->wake.count)
-			shape_summary(&what, &order->group->expected);
-		table_row(&table);
-		table_cell(&table, "  %s", order->group->name);
-		table_cell(&table, "+%d", order->count);
-		if (str_eq(order->cause, CAUSE_PENDING_PODS))
-			table_cell(&table, "for %d pending pod%s", order->pods,
-				   str_plural(order->pods));
+		if (!action->order)
+			continue;
+		if (action->kind == ACTION_WAKE)
+			buf_printf(&what, "wake %s", action->target);
 		else
-			table_cell(&table, "for %s", order->cause);
+			shape_summary(&what, &action->group->expected);
+		table_row(&table);
+		table_cell(&table, "  %s", action->group->name);
+		table_cell(&table, "+%d", action->count);
+		table_cell(&table, "%s", action->reason);
 		table_cell(&table, "(%s)", buf_text(&what));
 		buf_free(&what);
 	}
 	table_print(&table);
+}
+
+/* Drains, and drains called off, are shown with the nodes. */
+static void show_other_actions(const struct plan *plan)
+{
+	struct text_table table = { 0 };
+
+	VEC_EACH(action, &plan->actions) {
+		if (action->order || action->kind == ACTION_DRAIN || action->kind == ACTION_KEEP)
+			continue;
+		if (!table.rows.count) {
+			print_line("%s", "");
+			print_line("Upkeep");
+		}
+		table_row(&table);
+		table_cell(&table, "  %s", action->target);
+		table_cell(&table, "%s", action_kind_names[action->kind]);
+		table_cell(&table, "%s", action->reason);
+	}
+	table_print(&table);
+}
+
+static void show_conflicts(const struct conflict_list *conflicts)
+{
+	struct arena arena = { 0 };
+
+	if (conflicts->count) {
+		print_line("%s", "");
+		print_line("Conflicts");
+	}
+	VEC_EACH(listed, conflicts)
+		print_line("  %s", conflict_sentence(listed, &arena));
+	arena_free(&arena);
 }
 
 static bool read_alike(const struct pod_verdict *a, const struct pod_verdict *b)
@@ -130,7 +190,7 @@ static void show_pods(const struct ctl *ctl, const struct plan *plan)
 				   (int)(verdict - first - 1), first->text);
 		else
 			print_line("  %s/%s: %s", pod->namespace, pod->name, first->text);
-		print_group_reasons(ctl, first);
+		print_group_reasons(&ctl->fleet, first);
 	}
 }
 
@@ -156,11 +216,13 @@ static void show_nodes(const struct plan *plan)
 		print_line("  and %d more that are kept; --json lists them all", kept - MAX_NAMED);
 }
 
-static void show_text(const struct ctl *ctl, const struct plan *plan)
+static void show_text(const struct ctl *ctl, const struct plan *plan, const struct conflict_list *conflicts)
 {
-	int64_t limit = ctl->settings->policy.limits[TOTAL_COST].most;
+	int64_t limit = ctl->fleet.settings->policy.limits[TOTAL_COST].most;
 
 	show_orders(plan);
+	show_other_actions(plan);
+	show_conflicts(conflicts);
 	if (plan->pods.count)
 		show_pods(ctl, plan);
 	if (plan->nodes.count)
@@ -178,14 +240,14 @@ static void show(struct ctl *ctl, const struct plan *plan)
 {
 	struct view *view = ctl->user;
 	struct arena arena = { 0 };
-	struct strings problems = { 0 };
+	struct strings problems = list_failures(&ctl->fleet, &arena);
+	struct conflict_list conflicts = list_conflicts(&ctl->fleet, &arena);
 
-	status_list_problems(ctl, &arena, &problems);
 	VEC_SORT(&plan->pods, by_outcome);
 	if (view->json)
-		show_json(ctl, plan, &problems);
+		show_json(ctl, plan, &problems, &conflicts);
 	else
-		show_text(ctl, plan);
+		show_text(ctl, plan, &conflicts);
 	/* Each was reported as it came. A plan made without a cluster or a group may be wrong. */
 	view->status = problems.count ? EXIT_FAILED : 0;
 	arena_free(&arena);

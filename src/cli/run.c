@@ -1,8 +1,15 @@
-/* burstd run: the process around the daemon. */
+#include "cli/run.h"
+
 #include <signal.h>
 #include <stdio.h>
 
-#include "cli/cli.h"
+#include "cli/once.h"
+#include "config/config.h"
+#include "fleet/cluster.h"
+#include "net/http.h"
+#include "report/metrics.h"
+#include "base/str.h"
+#include "base/units.h"
 #include "net/server.h"
 #include "sys/file.h"
 #include "sys/os.h"
@@ -39,7 +46,7 @@ static void choose_identity(struct process *process, const struct settings *sett
 	buf_free(&lock);
 	snprintf(process->identity, sizeof(process->identity), "%s-%08x", os_hostname(),
 		 (unsigned)(hash >> 32));
-	process->ctl.identity = process->identity;
+	process->ctl.fleet.identity = process->identity;
 }
 
 static int listen_on(struct process *process, const char *address, struct err *err)
@@ -48,7 +55,7 @@ static int listen_on(struct process *process, const char *address, struct err *e
 
 	if (str_eq(address, process->address))
 		return 0;
-	if (address && !(server = server_open(address, metrics_answer, &process->ctl, err)))
+	if (address && !(server = server_open(address, metrics_answer, &process->ctl.report, err)))
 		return -1;
 	server_close(process->server);
 	process->server = server;
@@ -63,7 +70,7 @@ static void reload(void *user)
 	struct config *config;
 	struct err err = { 0 };
 
-	if (ctl->is_stopping)
+	if (ctl->fleet.is_stopping)
 		return;
 	os_notify("RELOADING=1");
 	config = config_load(process->config_path, CONFIG_WHOLE);
@@ -74,13 +81,13 @@ static void reload(void *user)
 		err_wrap(&err, "not reloaded, so the earlier configuration is still in use");
 		log_error("%s", err.text);
 		config_free(config);
-		ctl_tick_in(ctl, 0);
+		tick_soon(&ctl->fleet.ticker);
 	} else {
 		log_configure(config->settings.log_level, config->settings.log_format);
 		ctl_reload(ctl, config);
 		log_info("reloaded %s", process->config_path);
 	}
-	xstrset(&ctl->reload_error, err.kind ? err.text : NULL);
+	xstrset(&ctl->fleet.errors[ERROR_RELOAD], err.kind ? err.text : NULL);
 	os_notify("READY=1");
 }
 
@@ -120,14 +127,9 @@ static void say_goodbye(struct process *process)
 
 	os_notify("STOPPING=1");
 	log_info("stopping");
-	ctl->is_stopping = true;
-	state_save(ctl);
-	VEC_EACH(provider, &ctl->config->providers)
-		(*provider)->is_halted = true;
-	VEC_EACH(cluster, &ctl->clusters)
-		lease_release(&(*cluster)->lease);
+	ctl_stop(ctl);
 	timer_start(&process->goodbye, LONGEST_GOODBYE_MS, give_up_waiting, process);
-	VEC_EACH(cluster, &ctl->clusters) {
+	VEC_EACH(cluster, &ctl->fleet.clusters) {
 		while ((*cluster)->lease.releasing && !process->gave_up_waiting)
 			loop_run();
 	}

@@ -1,5 +1,9 @@
-/* burstd status: the status file, for people. */
-#include "cli/cli.h"
+#include "cli/status.h"
+
+#include "cli/output.h"
+#include "base/str.h"
+#include "base/units.h"
+#include "config/config.h"
 #include "sys/file.h"
 #include "sys/os.h"
 

@@ -1,5 +1,10 @@
-/* burstd why */
-#include "cli/cli.h"
+#include "cli/why.h"
+
+#include "cli/once.h"
+#include "cli/output.h"
+#include "fleet/cluster.h"
+#include "fleet/deadline.h"
+#include "report/problems.h"
 
 struct question {
 	const struct arguments *arguments;
@@ -20,7 +25,7 @@ static const struct pod *find_pod(struct ctl *ctl)
 	const struct question *question = ctl->user;
 	const struct pod *found = NULL;
 
-	VEC_EACH(cluster, &ctl->clusters) {
+	VEC_EACH(cluster, &ctl->fleet.clusters) {
 		const struct pod *pod = question->namespace && is_asked_of(question, *cluster) ?
 						snapshot_pod(&(*cluster)->snapshot,
 							     question->namespace, question->name) :
@@ -69,59 +74,73 @@ static bool explain_pod(struct ctl *ctl, const struct plan *plan, struct arena *
 			continue;
 		if (!question->arguments->json) {
 			answer(question, NULL, NULL, verdict->text);
-			print_group_reasons(ctl, verdict);
+			print_group_reasons(&ctl->fleet, verdict);
 			continue;
 		}
 		jw_object(&w, NULL);
 		jw_int(&w, "version", 1);
-		write_pod_verdict(&w, ctl, verdict);
+		write_pod_verdict(&w, &ctl->fleet, verdict);
 		jw_object_end(&w);
 		print_json(&w);
 	}
 	return pod != NULL;
 }
 
-static const char *describe_machine(const struct ctl *ctl, const struct machine *machine,
-				    struct arena *arena)
+static const char *with_conflict(const char *text, const struct conflict *conflict,
+				 struct arena *arena)
+{
+	if (!conflict || str_has(text, conflict->message))
+		return text;
+	return arena_printf(arena, "%s; %s; %s", text, conflict->message, conflict->fix);
+}
+
+static const char *describe_state(const struct plan *plan, const struct machine *machine,
+				  struct arena *arena)
 {
 	const char *detail = str_or(machine->unreachable, machine->trouble);
+	const char *text;
 
 	if (machine_is_coming(machine))
-		detail = node_awaits(machine->node, machine_shape(machine),
-				     &ctl->settings->policy.taints, arena);
-	else if (machine->state == MACHINE_ASLEEP && !detail)
+		detail = machine_awaits(machine, arena);
+	else if (machine->state == MACHINE_ASLEEP && !detail && !machine->conflict)
 		detail = "it is woken when a pod needs it";
-	return arena_printf(arena, "it is %s%s%s",
-			    machine->state == MACHINE_REMOVING ?
-				    "being removed" :
-				    machine_state_names[machine->state],
+	text = arena_printf(arena, "it is %s%s%s",
+			    machine_is_leaving(machine) ? "being removed" : machine_status_name(machine),
 			    detail ? ": " : "", str_or(detail, ""));
+	VEC_EACH(action, &plan->actions) {
+		if (action->machine == machine)
+			text = arena_printf(arena, "%s; next: %s", text, action_kind_names[action->kind]);
+	}
+	return text;
+}
+
+static void answer_for(const struct question *question, const struct plan *plan,
+		       const struct machine *machine, struct arena *arena)
+{
+	const char *outcome = machine_status_name(machine);
+	const char *text = describe_state(plan, machine, arena);
+
+	VEC_EACH(verdict, &plan->nodes) {
+		if (verdict->machine != machine)
+			continue;
+		outcome = node_outcome_names[verdict->outcome];
+		text = arena_printf(arena, "%s%s%s", verdict->outcome == NODE_KEPT ? "kept: " : "",
+				    verdict->text, verdict->outcome == NODE_REMOVED ? "; it goes now" : "");
+	}
+	text = with_conflict(text, machine->conflict, arena);
+	answer(question, outcome, machine->group->name,
+	       with_conflict(text, machine->group->conflict, arena));
 }
 
 static bool explain_machine(const struct ctl *ctl, const struct plan *plan, struct arena *arena)
 {
 	const struct question *question = ctl->user;
 
-	VEC_EACH(verdict, &plan->nodes) {
-		const struct machine *machine = verdict->machine;
-		const char *lead = verdict->outcome == NODE_KEPT ? "kept: " : "";
-
-		if (str_eq(machine->node_name, question->name) &&
-		    is_asked_of(question, machine->errand->fleet->cluster)) {
-			answer(question, node_outcome_names[verdict->outcome], machine->group->name,
-			       arena_printf(arena, "%s%s%s", lead, verdict->text,
-					    verdict->outcome == NODE_REMOVED ? "; it goes now" :
-									       ""));
-			return true;
-		}
-	}
-	VEC_EACH(fleet, &ctl->fleets) {
-		VEC_EACH(machine, &(*fleet)->group->machines) {
+	VEC_EACH(group, &ctl->fleet.groups) {
+		VEC_EACH(machine, &(*group)->machines) {
 			if (str_eq(machine_label(*machine), question->name) &&
-			    is_asked_of(question, (*fleet)->cluster)) {
-				answer(question, machine_state_names[(*machine)->state],
-				       (*fleet)->group->name,
-				       describe_machine(ctl, *machine, arena));
+			    is_asked_of(question, (*group)->link->cluster)) {
+				answer_for(question, plan, *machine, arena);
 				return true;
 			}
 		}
@@ -129,19 +148,32 @@ static bool explain_machine(const struct ctl *ctl, const struct plan *plan, stru
 	return false;
 }
 
-static bool explain_stranger(const struct ctl *ctl)
+/* A Node that no machine is known to be may still be the subject of a conflict. */
+static const char *describe_stranger(const struct cluster *cluster, const struct node *node,
+				     struct arena *arena)
+{
+	struct conflict_list conflicts = list_conflicts(cluster->fleet, arena);
+	const char *text = "it belongs to no group that could be listed, so it is never touched";
+
+	if (node_is(node, NODE_VIRTUAL))
+		return "it is a virtual node: it is not capacity, and is never touched";
+	VEC_EACH(listed, &conflicts) {
+		if (listed->group->link->cluster == cluster && str_eq(listed->conflict->node_name, node->name))
+			text = arena_printf(arena, "%s; %s", text, conflict_sentence(listed, arena));
+	}
+	return text;
+}
+
+static bool explain_stranger(const struct ctl *ctl, struct arena *arena)
 {
 	const struct question *question = ctl->user;
 
-	VEC_EACH(cluster, &ctl->clusters) {
+	VEC_EACH(cluster, &ctl->fleet.clusters) {
 		const struct node *node = snapshot_node(&(*cluster)->snapshot, question->name);
 
 		if (!node || !is_asked_of(question, *cluster))
 			continue;
-		answer(question, "unmanaged", NULL,
-		       node_is(node, NODE_VIRTUAL) ?
-			       "it is a virtual node: it is not capacity, and is never touched" :
-			       "it belongs to no group that could be listed, so it is never touched");
+		answer(question, "unmanaged", NULL, describe_stranger(*cluster, node, arena));
 		return true;
 	}
 	return false;
@@ -153,7 +185,7 @@ static void show(struct ctl *ctl, const struct plan *plan)
 	struct arena arena = { 0 };
 	bool found = question->namespace ?
 			     explain_pod(ctl, plan, &arena) :
-			     explain_machine(ctl, plan, &arena) || explain_stranger(ctl);
+			     explain_machine(ctl, plan, &arena) || explain_stranger(ctl, &arena);
 
 	if (!found) {
 		log_error("found no %s %s%s", question->namespace ? "pod" : "node",

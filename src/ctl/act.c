@@ -1,240 +1,240 @@
-/* Turning a plan into changes of state, log lines and events. The sending is done afterwards. */
-#include <ctype.h>
-#include <string.h>
+#include "ctl/act.h"
 
-#include "ctl/ctl.h"
+#include <stdlib.h>
+
+#include "fleet/backoff.h"
+#include "fleet/life.h"
+#include "fleet/node_writes.h"
 #include "sys/os.h"
 
-#define MAX_LOGGED_PODS 10
 /* The next plan sees the note, and sets the time at which the scheduler is believed instead. */
 #define CHECK_FIT_AGAIN_MS SECOND_MS
 
-static struct fleet *fleet_of(const struct ctl *ctl, const struct group *group)
-{
-	struct fleet **fleet = ctl->fleets.items;
-
-	while ((*fleet)->group != group)
-		fleet++;
-	return *fleet;
-}
-
-/* Digits are left out, so that a countdown is not news. */
-static uint64_t gist_of(const char *text)
-{
-	uint64_t hash = 1;
-
-	for (; *text; text++) {
-		bool is_unit = strchr("dhms", *text) && hash & 1;
-
-		if (isdigit((unsigned char)*text))
-			hash |= 1;
-		else if (!is_unit)
-			hash = (hash / 2 * 131 + (unsigned char)*text) * 2;
-	}
-	return hash | 1;
-}
-
-static struct machine *find_unused(const struct group *group)
+static struct machine *find_dead_place(const struct group *group)
 {
 	VEC_EACH(machine, &group->machines) {
-		if (machine_is_dead_place(*machine) || (*machine)->state == MACHINE_ASLEEP)
+		if (machine_is_dead_place(*machine))
 			return *machine;
 	}
 	return NULL;
 }
 
-static void order_one(struct fleet *fleet, struct machine *machine, const struct order *order)
+static struct machine *make_machine(struct group *group)
 {
-	bool is_in_pool_already = machine && machine_is_dead_place(machine);
+	struct machine *machine = machine_new(group, MACHINE_UNKNOWN);
 	struct buf name = { 0 };
 	uint32_t chance;
 
-	if (!machine)
-		machine = machine_new(fleet, MACHINE_ORDERED);
-	machine_become(machine, MACHINE_ORDERED);
-	if (fleet->group->style == GROUP_NAMED && !machine->name) {
+	if (group->kind->names_machines) {
 		os_random(&chance, sizeof(chance));
-		buf_printf(&name, "%.54s-%08x", fleet->group->pool, (unsigned)chance);
+		buf_printf(&name, "%.54s-%0*x", group->settings->pool, NAME_SUFFIX_DIGITS,
+			   (unsigned)chance);
 		machine->name = str_lower(buf_take(&name));
 	}
-	machine->errand->sent = is_in_pool_already;
-	machine->born_ms = now_ms();
-	machine->order_number = fleet->ctl->counters.scaled_up;
-	machine->ours = true;
-	machine->for_burst = order->for_burst;
-	xstrset(&machine->set, order->set);
-	xstrset(&machine->trouble, NULL);
+	return machine;
 }
 
-static void describe_order(struct buf *out, const struct order *order)
+static void place_order(struct fleet *fleet, const struct order *order)
 {
-	int size = group_size(order->group);
+	struct group *group = order->group;
 
-	buf_printf(out, "%s %d node%s (%d -> %d)", order->wake.count ? "waking" : "ordering",
-		   order->count, str_plural(order->count), size, size + order->count);
-	VEC_EACH(machine, &order->wake)
-		buf_printf(out, "%s%s", machine == order->wake.items ? ": " : ", ",
-			   (*machine)->name);
-	if (str_eq(order->cause, CAUSE_PENDING_PODS))
-		buf_printf(out, " for %d pending pod%s", order->pods, str_plural(order->pods));
-	else
-		buf_printf(out, " for %s", order->cause);
-}
+	VEC_EACH(item, &order->items) {
+		struct machine *machine = item->sleeper ? item->sleeper : find_dead_place(group);
 
-static void place_order(struct ctl *ctl, const struct order *order)
-{
-	struct fleet *fleet = fleet_of(ctl, order->group);
-	struct buf text = { 0 };
-
-	describe_order(&text, order);
-	if (ctl->mode == MODE_DRY_RUN) {
-		fleet->told = str_stable_hash(fleet->told, text.data);
-		if (fleet->told != fleet->last_told)
-			log_info("group %s: dry run: would be %s", order->group->name, text.data);
-	} else if (cluster_may_act(fleet->cluster)) {
-		log_info("group %s: %s", order->group->name, text.data);
-		for (int i = 0; i < order->count; i++)
-			order_one(fleet,
-				  order->wake.count ? order->wake.items[i] :
-						      find_unused(order->group),
-				  order);
-		order->group->added_ms = ctl->counters.scaled_up_ms = now_ms();
-		ctl->counters.scaled_up += order->count;
+		if (!machine)
+			machine = make_machine(group);
+		life_step(machine, EVENT_ORDER, NULL);
+		machine->order_number = fleet->counters.scaled_up++;
+		machine->for_burst = order->for_burst;
+		xstrset(&machine->set, order->set);
+		VEC_EACH(id, &item->bought_for)
+			*VEC_ADD(&machine->bought_for) = *id;
 	}
-	buf_free(&text);
+	group->added_ms = fleet->counters.scaled_up_ms = now_ms();
 }
 
-void describe_verdict(struct buf *out, const struct ctl *ctl, const struct pod_verdict *verdict)
+static void carry_out(struct fleet *fleet, const struct action *action)
 {
-	buf_puts(out, verdict->text);
-	for (size_t i = 0; verdict->reasons && i < ctl->fleets.count; i++)
-		buf_printf(out, "%s%s: %s", i ? "; " : ": ", ctl->fleets.items[i]->group->name,
-			   verdict->reasons[i]);
-}
+	struct machine *machine = action->machine;
+	struct group_link *link = action->group->link;
 
-/* Returns whether it was news. */
-static bool tell_pod(struct ctl *ctl, const struct pod_verdict *verdict, bool logs)
-{
-	const struct pod *pod = verdict->pod;
-	bool is_served = verdict->outcome == POD_ORDERED;
-	struct buf text = { 0 };
-	bool is_news;
-
-	buf_puts(&text, is_served ? "pod triggered scale-up: " : "pod didn't trigger scale-up: ");
-	describe_verdict(&text, ctl, verdict);
-	is_news = gist_of(text.data) != pod->details->notes.last_told;
-	pod->details->notes.last_told = gist_of(text.data);
-	if (is_news)
-		event_about_pod(ctl->clusters.items[verdict->cluster], pod, pod->details->uid,
-				is_served ? "TriggeredScaleUp" : "NotTriggerScaleUp",
-				verdict->link_is_broken, text.data);
-	if (is_news && logs && !is_served)
-		log_info("pod %s/%s: %s", pod->namespace, pod->name, strchr(text.data, ':') + 2);
-	buf_free(&text);
-	return is_news && !is_served;
-}
-
-static void note_pods(struct ctl *ctl, const struct plan *plan)
-{
-	/* A thousand replicas need not each be told, at every tick, what is wrong with all of them.
-	 */
-	int tellings_left = 500;
-	int logged = 0;
-
-	memset(ctl->counters.pods, 0, sizeof(ctl->counters.pods));
-	VEC_EACH(verdict, &plan->pods) {
-		struct pod_notes *notes = &verdict->pod->details->notes;
-		bool is_explained = verdict->reasons || verdict->link_is_broken ||
-				    labels_get(verdict->pod->labels, LABEL_GANG);
-
-		ctl->counters.pods[verdict->outcome]++;
-		if (verdict->wants_proof)
-			watch_relist(&ctl->clusters.items[verdict->cluster]->watches[KIND_POD]);
-		if (!notes->first_seen_ms)
-			notes->first_seen_ms = now_ms();
-		if (!verdict->fits_existing ||
-		    !(verdict->pod->flags & (POD_UNSCHEDULABLE | POD_PROXY))) {
-			notes->fits_since_ms = 0;
-		} else if (!notes->fits_since_ms) {
-			notes->fits_since_ms = now_ms();
-			ctl_tick_in(ctl, CHECK_FIT_AGAIN_MS);
-		}
-		if ((verdict->outcome == POD_ORDERED ||
-		     (verdict->outcome == POD_BLOCKED && is_explained)) &&
-		    tellings_left-- > 0)
-			logged += tell_pod(ctl, verdict, logged < MAX_LOGGED_PODS);
+	switch (action->kind) {
+	case ACTION_ORDER:
+	case ACTION_WAKE:
+		place_order(fleet, action->order);
+		break;
+	case ACTION_DRAIN:
+		cluster_tell_node(link->cluster, machine->node_name, "ScaleDown", false, action->reason);
+		life_step(machine, EVENT_DRAIN, NULL);
+		machine->removal.reason = action->removal;
+		break;
+	case ACTION_KEEP:
+		life_step_because(machine, EVENT_KEEP, action->reason);
+		break;
+	case ACTION_CLEAN_UP:
+		life_step(machine, EVENT_CLEAN_UP, NULL);
+		break;
+	case ACTION_REMOVE_AGAIN:
+		life_step(machine, EVENT_REMOVE_AGAIN, NULL);
+		break;
+	case ACTION_FORCE_OFF:
+		life_step(machine, EVENT_FORCE_OFF, NULL);
+		break;
+	case ACTION_GIVE_UP:
+		life_step_because(machine, EVENT_GIVE_UP, action->reason);
+		break;
+	case ACTION_TAKE_BACK:
+		link->pool.tidy_places = action->count;
+		break;
+	case ACTION_DELETE_POOL:
+		link->pool.tidy_whole = true;
+		break;
+	default:
+		node_write_deletion(machine);
+		break;
 	}
 }
 
-static void remove_node(struct ctl *ctl, const struct node_verdict *verdict)
-{
-	struct machine *machine = verdict->machine;
-	struct fleet *fleet = machine->errand->fleet;
-	struct err err;
+/* How the log says each; those that repeat until they are done are logged when they are. */
+static const struct {
+	const char *doing;
+	bool is_logged;
+} wordings[ACTION_KIND_COUNT] = {
+	[ACTION_ORDER] = { "ordering", true },
+	[ACTION_WAKE] = { "waking", true },
+	[ACTION_DRAIN] = { "removing", true },
+	[ACTION_KEEP] = { "keeping" },
+	[ACTION_CLEAN_UP] = { "cleaning up", true },
+	[ACTION_REMOVE_AGAIN] = { "trying again to remove", true },
+	[ACTION_FORCE_OFF] = { "cutting the power of", true },
+	[ACTION_GIVE_UP] = { "keeping" },
+	[ACTION_TAKE_BACK] = { "lowering the count of pool" },
+	[ACTION_DELETE_POOL] = { "deleting pool" },
+	[ACTION_DELETE_NODE] = { "deleting Node" },
+};
 
-	if (ctl->mode == MODE_DRY_RUN && !machine->errand->told)
-		log_info("group %s: dry run: would be removing %s: %s", machine->group->name,
-			 machine->node_name, verdict->text);
-	machine->errand->told = true;
-	if (!cluster_may_act(fleet->cluster))
+static void describe(struct buf *out, const struct action *action)
+{
+	const char *doing = wordings[action->kind].doing;
+	int size = group_size(action->group);
+
+	if (!action->order) {
+		buf_printf(out, "%s %s: %s", doing, action->target, action->reason);
 		return;
-	log_info("group %s: removing %s: %s", machine->group->name, machine->node_name,
-		 verdict->text);
-	event_about_node(fleet->cluster, machine->node_name, "ScaleDown", false, verdict->text);
-	/* Otherwise its replacement would be ordered at once, for the same pod and to as little
-	 * use. */
-	if (machine->futility) {
-		err_set(&err, ERR_CONFIG, "%s", machine->futility);
-		fleet_back_off(fleet, &err, 0);
 	}
-	drain_begin(machine, verdict->reason);
+	buf_printf(out, "%s %d node%s (%d -> %d)", doing, action->count, str_plural(action->count),
+		   size, size + action->count);
+	if (action->kind == ACTION_WAKE)
+		buf_printf(out, ": %s", action->target);
+	buf_printf(out, " %s", action->reason);
 }
 
-static void note_node(struct ctl *ctl, const struct node_verdict *verdict)
+static bool was_told(const struct told *told, uint64_t hash)
+{
+	VEC_EACH(earlier, told) {
+		if (*earlier == hash)
+			return true;
+	}
+	return false;
+}
+
+static void take_actions(struct fleet *fleet, const struct plan *plan, struct told *told)
+{
+	struct told telling = { 0 };
+
+	VEC_EACH(action, &plan->actions) {
+		const struct group *group = action->group;
+		struct buf text = { 0 };
+
+		describe(&text, action);
+		if (fleet->mode == MODE_DRY_RUN) {
+			uint64_t hash = str_stable_hash(str_stable_hash(1, group->name), text.data);
+
+			*VEC_ADD(&telling) = hash;
+			if (!was_told(told, hash))
+				log_info("group %s: dry run: would be %s", group->name, text.data);
+		} else if (cluster_may_act(group->link->cluster)) {
+			if (wordings[action->kind].is_logged)
+				log_info("group %s: %s", group->name, text.data);
+			carry_out(fleet, action);
+		}
+		buf_free(&text);
+	}
+	VEC_FREE(told);
+	*told = telling;
+}
+
+static void note_node(const struct node_verdict *verdict)
 {
 	struct machine *machine = verdict->machine;
 
-	ctl->counters.nodes[verdict->outcome]++;
-	if (verdict->outcome != NODE_UNJUDGED)
-		xstrset(&machine->futility, verdict->futility);
+	if (machine->state != MACHINE_USABLE)
+		return;
 	if (verdict->has_nowhere_to_go)
-		machine->rechecked_ms = now_ms();
+		machine->usable.rechecked_ms = now_ms();
 	if (verdict->outcome == NODE_KEPT) {
-		machine->unneeded_ms = 0;
-		machine->errand->told = false;
-	} else if (verdict->outcome == NODE_RESCUED) {
-		machine_keep(machine, verdict->text, false);
-	} else if (verdict->outcome != NODE_UNJUDGED && !machine->unneeded_ms) {
-		machine->unneeded_ms = now_ms();
+		machine->usable.unneeded_ms = 0;
+	} else if (verdict->outcome != NODE_UNJUDGED && !machine->usable.unneeded_ms) {
+		machine->usable.unneeded_ms = now_ms();
 		if (verdict->outcome == NODE_UNNEEDED)
 			log_info("group %s: %s is not needed: %s", machine->group->name,
 				 machine->node_name, verdict->text);
 	}
-	if (verdict->outcome == NODE_REMOVED)
-		remove_node(ctl, verdict);
 }
 
-void act_on_plan(struct ctl *ctl, const struct plan *plan)
+static void note_pod(struct fleet *fleet, const struct pod_verdict *verdict)
 {
-	VEC_EACH(each, &ctl->fleets) {
-		struct fleet *fleet = *each;
+	struct pod_notes *notes = &verdict->pod->details->notes;
 
-		fleet->last_told = fleet->told;
-		fleet->told = 0;
-		VEC_EACH(machine, &fleet->group->machines) {
-			if ((*machine)->set && !fleet->cluster->trouble && fleet->cluster->listed &&
-			    (*machine)->state == MACHINE_USABLE &&
-			    !strings_have(&plan->open_sets, (*machine)->set))
-				xstrset(&(*machine)->set, NULL);
+	if (verdict->wants_proof)
+		watch_relist(&fleet->clusters.items[verdict->cluster]->watches[KIND_POD]);
+	if (!notes->first_seen_ms)
+		notes->first_seen_ms = now_ms();
+	if (!verdict->fits_existing || !(verdict->pod->flags & (POD_UNSCHEDULABLE | POD_PROXY))) {
+		notes->fits_since_ms = 0;
+	} else if (!notes->fits_since_ms) {
+		notes->fits_since_ms = now_ms();
+		tick_at(&fleet->ticker, now_ms() + CHECK_FIT_AGAIN_MS);
+	}
+}
+
+static void note_lesson(struct fleet *fleet, const struct lesson *lesson)
+{
+	log_warning("group %s: pod %s/%s: %s; no other is tried for it for %s", lesson->group->name,
+		    lesson->pod->namespace, lesson->pod->name, lesson->futility.text,
+		    duration_text(lesson->futility.backoff_ms).text);
+	group_remember_futility(lesson->group, &lesson->futility);
+	tick_at(&fleet->ticker, now_ms() + lesson->futility.backoff_ms);
+	fleet->must_save = true;
+}
+
+static void close_sets(const struct fleet *fleet, const struct plan *plan)
+{
+	VEC_EACH(group, &fleet->groups) {
+		const struct cluster *cluster = (*group)->link->cluster;
+
+		VEC_EACH(each, &(*group)->machines) {
+			struct machine *machine = *each;
+
+			if (machine->set && machine->state == MACHINE_USABLE && cluster->is_listed &&
+			    !cluster->trouble && !strings_have(&plan->open_sets, machine->set))
+				xstrset(&machine->set, NULL);
 		}
 	}
-	memset(ctl->counters.nodes, 0, sizeof(ctl->counters.nodes));
-	memcpy(ctl->counters.totals, plan->totals, sizeof(plan->totals));
+}
+
+void act_on_plan(struct fleet *fleet, const struct plan *plan, struct told *told)
+{
+	close_sets(fleet, plan);
+	VEC_EACH(lesson, &plan->lessons)
+		note_lesson(fleet, *lesson);
 	VEC_EACH(verdict, &plan->nodes)
-		note_node(ctl, verdict);
-	VEC_EACH(order, &plan->orders)
-		place_order(ctl, order);
+		note_node(verdict);
+	VEC_EACH(verdict, &plan->pods)
+		note_pod(fleet, verdict);
+	take_actions(fleet, plan, told);
 	VEC_EACH(verdict, &plan->requests)
-		chores_set_condition(ctl->clusters.items[verdict->cluster], verdict);
-	note_pods(ctl, plan);
+		request_write_condition(fleet->clusters.items[verdict->cluster], verdict->request,
+					&(struct kube_condition){ verdict->condition, verdict->reason,
+								  verdict->message, verdict->holds });
 }

@@ -18,6 +18,7 @@ bool lease_held(const struct lease *lease)
 static void conclude(struct lease *lease, const struct err *err)
 {
 	bool renewed = !err && lease_held(lease);
+	int64_t delay_ms = lease->duration_ms / (renewed ? 3 : 8);
 
 	lease->answered = true;
 	lease->trouble.kind = ERR_NONE;
@@ -25,7 +26,9 @@ static void conclude(struct lease *lease, const struct err *err)
 		lease->trouble = *err;
 		err_wrap(&lease->trouble, "lease %s/%s", lease->namespace, lease->name);
 	}
-	timer_start(&lease->timer, lease->duration_ms / (renewed ? 3 : 8), attempt, lease);
+	if (renewed && lease->noted < lease->serial)
+		delay_ms = 0;
+	timer_start(&lease->timer, delay_ms, attempt, lease);
 	lease->changed(lease->user);
 }
 
@@ -56,6 +59,7 @@ static void on_written(void *user, const struct kube_reply *reply)
 		 */
 		lease->held_until_ms = lease->sent_ms + lease->duration_ms * 2 / 3;
 		lease->ever_held = true;
+		lease->noted = lease->sent_serial;
 	} else {
 		xstrset(&lease->holder, NULL);
 	}
@@ -75,6 +79,9 @@ static void write_lease(struct lease *lease, const char *holder)
 	jw_object(&w, "metadata");
 	jw_string(&w, "name", lease->name);
 	jw_optional(&w, "resourceVersion", lease->version);
+	jw_object(&w, "annotations");
+	jw_optional(&w, ANNOTATION_ORDERS, lease->note);
+	jw_object_end(&w);
 	jw_object_end(&w);
 	jw_object(&w, "spec");
 	jw_string(&w, "holderIdentity", holder);
@@ -88,6 +95,7 @@ static void write_lease(struct lease *lease, const char *holder)
 	if (!lease->version)
 		buf_truncate(&path, (size_t)(str_after_last(path.data, '/') - path.data) - 1);
 	lease->sent_ms = now_ms();
+	lease->sent_serial = lease->serial;
 	kube_send(lease->kube, &(struct kube_request){ .method = lease->version ? "PUT" : "POST",
 						       .path = path.data,
 						       .body = w.out.data,
@@ -111,6 +119,15 @@ static bool may_take(const struct lease *lease, const struct json *object)
 		       MIN(MAX(seconds, 1), LONGEST_FOREIGN_LEASE_S) * SECOND_MS;
 }
 
+/* The last holder's note stays on it until we have one of our own. */
+static void begin_taking(struct lease *lease, const struct json *object)
+{
+	xstrset(&lease->found_note, object_annotation(object, ANNOTATION_ORDERS));
+	xstrset(&lease->note, lease->found_note);
+	lease->held_until_ms = 0;
+	lease->takings++;
+}
+
 static void on_read(void *user, const struct kube_reply *reply)
 {
 	struct lease *lease = user;
@@ -121,6 +138,8 @@ static void on_read(void *user, const struct kube_reply *reply)
 	}
 	remember(lease, reply->body);
 	if (may_take(lease, reply->body)) {
+		if (!str_eq(lease->holder, lease->me))
+			begin_taking(lease, reply->body);
 		write_lease(lease, lease->me);
 		return;
 	}
@@ -156,6 +175,19 @@ void lease_start(struct lease *lease)
 	attempt(lease);
 }
 
+void lease_set_note(struct lease *lease, const char *note, uint64_t serial)
+{
+	xstrset(&lease->note, note);
+	if (serial <= lease->serial)
+		return;
+	lease->serial = serial;
+	/* With the timer stopped, a request is out, and its end sees to this. */
+	if (timer_running(&lease->timer) && lease_held(lease)) {
+		timer_stop(&lease->timer);
+		attempt(lease);
+	}
+}
+
 void lease_release(struct lease *lease)
 {
 	if (!lease->me)
@@ -177,6 +209,8 @@ void lease_stop(struct lease *lease)
 	xstrset(&lease->holder, NULL);
 	xstrset(&lease->version, NULL);
 	xstrset(&lease->acquired, NULL);
+	xstrset(&lease->note, NULL);
+	xstrset(&lease->found_note, NULL);
 	arena_free(&lease->arena);
 	*lease = (struct lease){ 0 };
 }

@@ -33,6 +33,7 @@ static void submit(struct kube_caller caller, struct draft *draft, const char *m
 	kube_send(caller.kube, &(struct kube_request){ .method = method,
 						       .path = path,
 						       .body = draft->w.out.data,
+						       .gate = caller.gate,
 						       .done = caller.done,
 						       .user = caller.user });
 	buf_free(&draft->w.out);
@@ -89,17 +90,16 @@ static void write_taints(struct json_writer *w, const struct json *taints, enum 
 	}
 	if (mark == MARK_ASLEEP) {
 		write_taint(w, TAINT_ASLEEP);
-	} else if (mark != MARK_NONE && !has_others_mark) {
+	} else if (mark_is_removal(mark) && !has_others_mark) {
 		write_taint(w, TAINT_REMOVING);
 		write_taint(w, TAINT_TO_BE_DELETED);
 	}
 	jw_array_end(w);
 }
 
-void kube_mark_node(struct kube_caller caller, const struct json *node, enum node_mark mark)
+void kube_mark_node(struct kube_caller caller, const struct json *node, const struct marks *marks, bool cordons)
 {
 	bool cordon_is_ours = object_annotation(node, ANNOTATION_CORDONED) != NULL;
-	bool cordons = mark == MARK_REMOVING_AND_CORDON;
 	/* Someone else's cordon is neither claimed nor lifted. */
 	bool changes_cordon =
 		cordon_is_ours || (cordons && !json_bool(node, "spec.unschedulable", false));
@@ -108,16 +108,17 @@ void kube_mark_node(struct kube_caller caller, const struct json *node, enum nod
 
 	jw_object(w, "metadata");
 	jw_string(w, "resourceVersion", json_string(node, "metadata.resourceVersion"));
-	if (changes_cordon) {
-		jw_object(w, "annotations");
+	jw_object(w, "annotations");
+	jw_string(w, ANNOTATION_OWNER, marks->owner);
+	jw_string(w, ANNOTATION_REMOVAL, marks_removal_text(&draft.arena, marks));
+	if (changes_cordon)
 		jw_string(w, ANNOTATION_CORDONED, cordons ? "true" : NULL);
-		jw_object_end(w);
-	}
+	jw_object_end(w);
 	jw_object_end(w);
 	jw_object(w, "spec");
 	if (changes_cordon)
 		jw_bool(w, "unschedulable", cordons);
-	write_taints(w, json_get(node, "spec.taints"), mark);
+	write_taints(w, json_get(node, "spec.taints"), marks->mark);
 	submit(caller, &draft, "PATCH",
 	       kube_node_path(&draft.arena, json_string(node, "metadata.name")));
 }
@@ -151,9 +152,10 @@ void kube_set_condition(struct kube_caller caller, const struct json *request,
 	submit(caller, &draft, "PATCH", arena_printf(&draft.arena, "%s/status", path));
 }
 
-static void write_precondition(struct json_writer *w, const char *uid)
+static void write_precondition(struct json_writer *w, const char *uid, const char *version)
 {
 	jw_object(w, "preconditions");
+	jw_optional(w, "resourceVersion", version);
 	jw_optional(w, "uid", uid);
 	jw_object_end(w);
 }
@@ -171,17 +173,19 @@ void kube_evict(struct kube_caller caller, const char *namespace, const char *na
 	jw_object(w, "deleteOptions");
 	if (grace_s >= 0)
 		jw_int(w, "gracePeriodSeconds", grace_s);
-	write_precondition(w, uid);
+	write_precondition(w, uid, NULL);
 	submit(caller, &draft, "POST",
 	       url_format(&draft.arena, "/api/v1/namespaces/%s/pods/%s/eviction", namespace, name));
 }
 
-void kube_delete_node(struct kube_caller caller, const char *name, const char *uid)
+void kube_delete_node(struct kube_caller caller, const struct json *node)
 {
 	struct draft draft;
 
-	write_precondition(begin(&draft, "v1", "DeleteOptions"), uid);
-	submit(caller, &draft, "DELETE", kube_node_path(&draft.arena, name));
+	write_precondition(begin(&draft, "v1", "DeleteOptions"), json_string(node, "metadata.uid"),
+			   json_string(node, "metadata.resourceVersion"));
+	submit(caller, &draft, "DELETE",
+	       kube_node_path(&draft.arena, json_string(node, "metadata.name")));
 }
 
 void kube_post_event(struct kube_caller caller, const struct kube_event *event)

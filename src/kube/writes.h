@@ -2,19 +2,14 @@
 #pragma once
 
 #include "kube/client.h"
-
-enum node_mark {
-	MARK_NONE,
-	MARK_REMOVING,
-	MARK_REMOVING_AND_CORDON,
-	MARK_ASLEEP,
-};
+#include "model/marks.h"
 
 /* Whom to tell. */
 struct kube_caller {
 	struct kube *kube;
 	kube_fn *done;
 	void *user;
+	int (*gate)(void *user, struct err *err); /* asked as a write leaves; optional */
 };
 
 struct kube_event {
@@ -33,15 +28,15 @@ char *kube_node_path(struct arena *arena, const char *name);
 char *kube_config_map_path(struct arena *arena, const char *namespace, const char *name);
 char *kube_request_path(struct arena *arena, const char *namespace, const char *name);
 
-/* These two take the object as it was just read, and fail with ERR_STALE if it has changed. */
-void kube_mark_node(struct kube_caller caller, const struct json *node, enum node_mark mark);
+/* These three take the object as it was just read, and fail with ERR_STALE if it has changed. */
+void kube_mark_node(struct kube_caller caller, const struct json *node, const struct marks *marks, bool cordons);
+void kube_delete_node(struct kube_caller caller, const struct json *node);
 void kube_set_condition(struct kube_caller caller, const struct json *request,
 			const struct kube_condition *condition);
 
 /* A grace of -1 is the pod's own. A budget's refusal is ERR_THROTTLED. */
 void kube_evict(struct kube_caller caller, const char *namespace, const char *name, const char *uid,
 		int64_t grace_s);
-void kube_delete_node(struct kube_caller caller, const char *name, const char *uid);
 void kube_post_event(struct kube_caller caller, const struct kube_event *event);
 /* Replaces cluster-autoscaler's status ConfigMap, or with `create` makes it. */
 void kube_put_status(struct kube_caller caller, const char *namespace, const char *name,

@@ -2,16 +2,18 @@
 
 #include <stdlib.h>
 
-#include "base/str.h"
-
-const char *const machine_state_names[] = {
-	"ordered",  "starting", "usable", "failed",  "draining",
-	"removing", "gone",	"asleep", "unknown", NULL,
+static const struct group_kind group_kinds[GROUP_STYLE_COUNT] = {
+	[GROUP_POOL] = { .has_count = true },
+	[GROUP_NAMED] = { .names_machines = true },
+	[GROUP_INVENTORY] = { .has_servers = true },
 };
 
-const char *const removal_reason_names[] = {
-	"empty", "underutilized", "unready", "moved-back", "released", NULL,
-};
+void group_use_settings(struct group *group, const struct group_settings *settings)
+{
+	group->settings = settings;
+	group->name = settings->name;
+	group->kind = &group_kinds[settings->style];
+}
 
 struct machine *group_add_machine(struct group *group, enum machine_state state, int64_t now_ms)
 {
@@ -19,42 +21,41 @@ struct machine *group_add_machine(struct group *group, enum machine_state state,
 
 	*machine = (struct machine){ .group = group, .state = state };
 	machine->since_ms = machine->born_ms = now_ms;
+	if (group->kind->has_servers)
+		machine->server = xcalloc(1, sizeof(*machine->server));
 	*VEC_ADD(&group->machines) = machine;
 	return machine;
 }
 
-void group_drop_machine(struct group *group, struct machine *machine)
+void group_unlist_machine(struct machine *machine)
 {
+	struct group *group = machine->group;
 	size_t i = group->machines.count - 1;
 
 	while (group->machines.items[i] != machine)
 		i--;
 	VEC_REMOVE(&group->machines, i);
-	free(machine->id);
-	free(machine->name);
-	free(machine->provider_id);
-	free(machine->address);
-	free(machine->node_name);
-	free(machine->set);
-	free(machine->trouble);
-	free(machine->unreachable);
-	free(machine->futility);
-	shape_free(&machine->declared);
-	shape_free(&machine->learned);
-	shape_free(&machine->expected);
-	free(machine);
+}
+
+void group_forget_futility(struct group *group, size_t index)
+{
+	free(group->futilities.items[index].text);
+	free(group->futilities.items[index].node_name);
+	VEC_REMOVE(&group->futilities, index);
 }
 
 void group_free(struct group *group)
 {
-	while (group->machines.count)
-		group_drop_machine(group, group->machines.items[group->machines.count - 1]);
+	while (group->futilities.count)
+		group_forget_futility(group, 0);
+	VEC_FREE(&group->futilities);
 	VEC_FREE(&group->machines);
 	shape_free(&group->described);
-	shape_free(&group->declared);
 	shape_free(&group->learned);
 	shape_free(&group->expected);
+	conflict_set(&group->conflict, NULL);
 	free(group->failure);
+	free(group);
 }
 
 int group_count(const struct group *group, enum machine_state state)
@@ -68,17 +69,36 @@ int group_count(const struct group *group, enum machine_state state)
 
 int group_size(const struct group *group)
 {
-	int size = 0;
+	int size = group->strays;
 
 	VEC_EACH(machine, &group->machines)
 		size += machine_is_coming(*machine) || (*machine)->state == MACHINE_USABLE;
 	return size;
 }
 
+int group_billed(const struct group *group)
+{
+	int count = group->strays;
+
+	VEC_EACH(machine, &group->machines)
+		count += machine_is_billed(*machine);
+	return count;
+}
+
+int group_proven(const struct group *group)
+{
+	int count = group->strays;
+
+	VEC_EACH(machine, &group->machines)
+		count += machine_node_is_up(*machine) && !machine_was_sent_away(*machine);
+	return count;
+}
+
 struct range group_bounds(const struct group *group, int minute_of_week)
 {
-	const struct window *window = schedule_window(&group->schedule, minute_of_week);
-	struct range bounds = { group->min, group->max };
+	const struct group_settings *settings = group->settings;
+	const struct window *window = schedule_window(&settings->schedule, minute_of_week);
+	struct range bounds = { settings->min, settings->max };
 
 	if (window && window->min >= 0)
 		bounds.least = window->min;
@@ -99,39 +119,38 @@ bool group_is_unhealthy(const struct group *group, const struct policy *policy)
 		       (int64_t)policy->max_unready_percent * group_count(group, MACHINE_USABLE);
 }
 
-int64_t group_cost_per_hour(const struct group *group)
+bool group_is_smaller(const struct group *group)
 {
-	int64_t cost = 0;
-
-	VEC_EACH(machine, &group->machines)
-		cost += machine_is_billed(*machine) ? group->cost_per_hour : 0;
-	return cost;
+	return group->conflict && group->conflict->kind == CONFLICT_SMALLER;
 }
 
-const char *machine_label(const struct machine *machine)
+bool group_can_sleep(const struct group *group)
 {
-	return str_or(machine->node_name,
-		      str_or(machine->name, str_or(machine->id, "a new machine")));
+	return group->kind->has_servers || group->settings->keeps_nodes;
+}
+
+int64_t group_cost_per_hour(const struct group *group)
+{
+	return group_billed(group) * group->settings->cost_per_hour;
 }
 
 const struct shape *machine_shape(const struct machine *machine)
 {
-	return machine->group->style == GROUP_INVENTORY ? &machine->expected :
-							  &machine->group->expected;
+	return machine->server ? &machine->server->expected : &machine->group->expected;
 }
 
-bool machine_is_coming(const struct machine *machine)
+const char *machine_key(const struct machine *machine)
 {
-	return machine->state == MACHINE_ORDERED || machine->state == MACHINE_STARTING;
+	return machine->group->kind->has_count ? machine->id : machine->name;
 }
 
-bool machine_is_billed(const struct machine *machine)
+bool machine_is_place(const struct machine *machine)
 {
-	return machine->state != MACHINE_ASLEEP && machine->state != MACHINE_GONE;
+	return !machine_key(machine) &&
+	       (machine->state == MACHINE_ORDERED || machine->state == MACHINE_FAILED);
 }
 
 bool machine_is_dead_place(const struct machine *machine)
 {
-	return machine->state == MACHINE_FAILED && machine->group->style == GROUP_POOL &&
-	       !machine->id;
+	return machine->state == MACHINE_FAILED && machine_is_place(machine);
 }

@@ -8,6 +8,7 @@
 
 /* Between our clock, the cluster's and the provider's. */
 #define CLOCK_SKEW_MS (10 * MINUTE_MS)
+#define USUAL_OWNER "kube-system/burstd"
 
 /* The nodes that are still free, by each thing that may name them. */
 struct directory {
@@ -46,12 +47,19 @@ static bool is_another_machine(const struct node *node, const struct machine *ma
 	       !str_eq_nocase(ours, node->is.provider_id);
 }
 
+/* `seen_ms` is when we first saw it so, and `unix_ms` what the cluster says. Either may be 0. */
+static bool is_before(const struct machine *machine, int64_t seen_ms, int64_t unix_ms,
+		      int64_t offset_ms)
+{
+	if (machine->ours && seen_ms && seen_ms <= machine->born_ms)
+		return true;
+	return unix_ms && machine->born_ms &&
+	       unix_ms < machine->born_ms + offset_ms - CLOCK_SKEW_MS;
+}
+
 static bool is_older(const struct node *node, const struct machine *machine, int64_t offset_ms)
 {
-	if (machine->ours && node->first_seen_ms <= machine->born_ms)
-		return true;
-	return node->is.created_unix_ms && machine->born_ms &&
-	       node->is.created_unix_ms < machine->born_ms + offset_ms - CLOCK_SKEW_MS;
+	return is_before(machine, node->first_seen_ms, node->is.created_unix_ms, offset_ms);
 }
 
 static void join(struct machine *machine, struct node *node)
@@ -95,49 +103,135 @@ static void match_by_likeness(struct directory *directory, struct machine *machi
 	}
 }
 
-void match_nodes(struct snapshot *snapshot, struct group *const *groups, size_t group_count,
-		 int64_t now_ms, int64_t clock_offset_ms)
+bool marks_are_foreign(const struct marks *marks, const struct machine *machine, const char *owner,
+		       const char *former_owner)
+{
+	if (!marks)
+		return false;
+	/* 0.1.0 did not sign its marks. Where no machine tells, they go with the usual Lease. */
+	if (!marks->owner)
+		return !machine && !str_eq(owner, USUAL_OWNER);
+	/* Whoever put it to sleep, a machine that we woke must be let back to work. */
+	if (marks->mark == MARK_ASLEEP && machine && machine->ours)
+		return false;
+	return !str_eq(marks->owner, owner) && !str_eq(marks->owner, former_owner);
+}
+
+static void match_the_rest(const struct match_input *in, struct machine *const *machines,
+			   size_t count)
 {
 	struct directory directory = { 0 };
+
+	fill_directory(&directory, in->snapshot);
+	for (size_t i = 0; i < count; i++) {
+		const char *id = lower(&directory, str_or(machines[i]->provider_id, ""), "");
+
+		join(machines[i], look_up(&directory.by_provider_id, id));
+	}
+	/* Two machines cannot register under one name, so the whole name is proof. */
+	for (size_t i = 0; i < count; i++) {
+		if (!machines[i]->node)
+			join(machines[i], snapshot_node(in->snapshot, machines[i]->name));
+	}
+	for (size_t i = 0; i < count; i++)
+		match_by_likeness(&directory, machines[i], in->clock_offset_ms);
+	map_free(&directory.by_provider_id);
+	map_free(&directory.by_short_name);
+	map_free(&directory.by_address);
+	arena_free(&directory.arena);
+}
+
+static void match_machines(const struct match_input *in)
+{
 	VEC(struct machine *) unmatched = { 0 };
 
-	MAP_EACH(struct node, node, &snapshot->nodes) {
-		node->machine = NULL;
-		if (node->exists && !node->first_seen_ms)
-			node->first_seen_ms = now_ms;
-	}
-	for (size_t i = 0; i < group_count; i++) {
-		VEC_EACH(each, &groups[i]->machines) {
+	for (size_t i = 0; i < in->group_count; i++) {
+		VEC_EACH(each, &in->groups[i]->machines) {
 			struct machine *machine = *each;
-			bool is_listed = groups[i]->style == GROUP_INVENTORY;
+			const char *name = machine->server ? machine->name : machine->node_name;
 
 			machine->node = NULL;
-			join(machine, snapshot_node(snapshot, is_listed ? machine->name :
-									  machine->node_name));
-			if (!machine->node && !is_listed && machine->id &&
+			join(machine, snapshot_node(in->snapshot, name));
+			if (!machine->node && !machine->server && machine_key(machine) &&
 			    machine->state != MACHINE_GONE)
 				*VEC_ADD(&unmatched) = machine;
 		}
 	}
 	if (unmatched.count)
-		fill_directory(&directory, snapshot);
-	VEC_EACH(machine, &unmatched) {
-		const char *id = lower(&directory, str_or((*machine)->provider_id, ""), "");
-
-		join(*machine, look_up(&directory.by_provider_id, id));
-	}
-	/* Two machines cannot register under one name, so the whole name is proof. */
-	VEC_EACH(machine, &unmatched) {
-		if (!(*machine)->node)
-			join(*machine, snapshot_node(snapshot, (*machine)->name));
-	}
-	VEC_EACH(machine, &unmatched)
-		match_by_likeness(&directory, *machine, clock_offset_ms);
+		match_the_rest(in, unmatched.items, unmatched.count);
 	VEC_FREE(&unmatched);
-	map_free(&directory.by_provider_id);
-	map_free(&directory.by_short_name);
-	map_free(&directory.by_address);
-	arena_free(&directory.arena);
+}
+
+static bool has_our_kind_of_name(const struct node *node, const char *pool)
+{
+	const char *suffix = str_after(str_after_nocase(node->name, pool), "-");
+
+	return suffix && strcspn(suffix, ".") == NAME_SUFFIX_DIGITS &&
+	       hex_number(suffix, NAME_SUFFIX_DIGITS) >= 0;
+}
+
+/* What the Node's label for pools says, if the provider has one; otherwise NULL. */
+static const char *pool_label(const struct node *node, const struct group *group)
+{
+	VEC_EACH(label, &group->described.labels) {
+		bool names_pool = str_has(label->key, "pool") && str_eq(label->value, group->settings->pool);
+
+		if (names_pool && labels_get(node->is.labels, label->key))
+			return labels_get(node->is.labels, label->key);
+	}
+	return NULL;
+}
+
+static bool claims_group(const struct node *node, const struct group *group)
+{
+	if (group->kind->names_machines)
+		return has_our_kind_of_name(node, group->settings->pool);
+	return str_eq(pool_label(node, group), group->settings->pool);
+}
+
+/* With nothing remembered, these are all that can contradict a list that is too short. */
+static int count_strays(const struct group *group, const struct node *const *nodes, size_t count)
+{
+	int strays = 0;
+
+	if (group->kind->has_servers || group->trouble)
+		return 0;
+	for (size_t i = 0; i < count; i++)
+		strays += claims_group(nodes[i], group);
+	/* Any machine that has no Node may be one of them. */
+	for (size_t i = 0; i < group->machines.count && strays; i++) {
+		const struct machine *machine = group->machines.items[i];
+
+		strays -= !machine->node && machine_is_billed(machine) &&
+			  machine->state != MACHINE_PLANNED;
+	}
+	return strays;
+}
+
+void match_nodes(const struct match_input *in)
+{
+	VEC(const struct node *) unclaimed = { 0 };
+
+	MAP_EACH(struct node, node, &in->snapshot->nodes) {
+		node->machine = NULL;
+		if (node->exists && !node->first_seen_ms)
+			node->first_seen_ms = in->now_ms;
+		if (!node_is(node, NODE_READY))
+			node->ready_seen_ms = 0;
+		else if (!node->ready_seen_ms)
+			node->ready_seen_ms = in->now_ms;
+	}
+	match_machines(in);
+	MAP_EACH(struct node, node, &in->snapshot->nodes) {
+		node->is_foreign = marks_are_foreign(node->is.marks, node->machine, in->owner,
+						     in->former_owner);
+		if (!node->machine && node_is(node, NODE_READY) && !node->is.marks &&
+		    !node_is(node, NODE_UNMANAGED))
+			*VEC_ADD(&unclaimed) = node;
+	}
+	for (size_t i = 0; i < in->group_count; i++)
+		in->groups[i]->strays = count_strays(in->groups[i], unclaimed.items, unclaimed.count);
+	VEC_FREE(&unclaimed);
 }
 
 static bool looks_like(const struct node *node, const struct machine *machine)
@@ -146,18 +240,33 @@ static bool looks_like(const struct node *node, const struct machine *machine)
 	       str_same_host(machine->name, node->name);
 }
 
-const struct node *match_doubt(const struct snapshot *snapshot, const struct machine *machine,
-			       int64_t clock_offset_ms)
+/* A machine that sleeps may come back as an old Node, so there it is the coming up that counts. */
+static bool came_too_early(const struct node *node, const struct machine *machine,
+			   int64_t offset_ms)
+{
+	if (!group_can_sleep(machine->group) || !node_is(node, NODE_READY))
+		return is_older(node, machine, offset_ms);
+	return is_before(machine, node->ready_seen_ms,
+			 MAX(node->is.created_unix_ms, node->is.ready_unix_ms), offset_ms);
+}
+
+const struct node *match_lookalike(const struct snapshot *snapshot, const struct machine *machine,
+				   int64_t clock_offset_ms)
 {
 	const struct node *first = NULL;
 
 	MAP_EACH(const struct node, node, &snapshot->nodes) {
-		if (!node->exists || node->machine || node_is(node, NODE_VIRTUAL) ||
-		    is_another_machine(node, machine) ||
-		    (is_older(node, machine, clock_offset_ms) && !looks_like(node, machine)))
-			continue;
 		/* A dead node with nothing on it is not working, whoever it is. */
-		if ((node_is(node, NODE_READY) || node->pods) &&
+		bool may_work = node_is(node, NODE_READY) || node->pods;
+
+		if (!may_work || !node->exists || node->machine ||
+		    node_is(node, NODE_VIRTUAL | NODE_UNMANAGED) || is_another_machine(node, machine))
+			continue;
+		if (looks_like(node, machine))
+			return node;
+		if (pool_label(node, machine->group) && !claims_group(node, machine->group))
+			continue;
+		if (!came_too_early(node, machine, clock_offset_ms) &&
 		    (!first || strcmp(node->name, first->name) < 0))
 			first = node;
 	}

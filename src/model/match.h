@@ -4,12 +4,20 @@
 #include "model/group.h"
 #include "model/snapshot.h"
 
-/*
- * Sets `node` in the machines of these groups and `machine` in the nodes. `clock_offset_ms` is
- * Unix time less the machines' own.
- */
-void match_nodes(struct snapshot *snapshot, struct group *const *groups, size_t group_count,
-		 int64_t now_ms, int64_t clock_offset_ms);
-/* For a machine with no node: an unmatched one that may be it all the same, or NULL. */
-const struct node *match_doubt(const struct snapshot *snapshot, const struct machine *machine,
-			       int64_t clock_offset_ms);
+struct match_input {
+	struct snapshot *snapshot;
+	struct group *const *groups; /* of that cluster */
+	size_t group_count;
+	int64_t now_ms;
+	int64_t clock_offset_ms;	  /* Unix time less the machines' own */
+	const char *owner, *former_owner; /* of our marks */
+};
+
+/* Sets `node` in the machines, `machine` and `is_foreign` in the Nodes, and the groups' strays. */
+void match_nodes(const struct match_input *in);
+/* For a machine whose Node is not up: an unmatched one that may be it all the same, or NULL. */
+const struct node *match_lookalike(const struct snapshot *snapshot, const struct machine *machine,
+				   int64_t clock_offset_ms);
+/* Whether another burstd has put these marks, which may be NULL, on the machine's (or no) Node. */
+bool marks_are_foreign(const struct marks *marks, const struct machine *machine, const char *owner,
+		       const char *former_owner);

@@ -12,21 +12,18 @@ static const char *keep(struct node_facts *facts, const struct json *object, con
 	return str_empty(text) ? "" : arena_strdup(&facts->arena, text);
 }
 
-static void read_marks(struct node_facts *facts, const struct json *object)
+static void read_taints(struct node_facts *facts, const struct json *object)
 {
 	const struct json *taints = json_get(object, "spec.taints");
 	bool is_ours = json_find(taints, "key", TAINT_REMOVING) != NULL;
 
-	if (is_ours || object_annotation(object, ANNOTATION_CORDONED))
-		facts->flags |= NODE_MARKED_REMOVING;
+	facts->marks = marks_read(&facts->arena, object);
 	if (json_bool(object, "spec.unschedulable", false) &&
 	    !object_annotation(object, ANNOTATION_CORDONED))
 		facts->flags |= NODE_CORDONED;
 	JSON_EACH(item, taints) {
 		const char *key = json_string(item, "key");
 
-		if (str_eq(key, TAINT_ASLEEP))
-			facts->flags |= NODE_MARKED_ASLEEP;
 		if (str_eq(key, TAINT_TO_BE_DELETED) && !is_ours)
 			facts->flags |= NODE_LEAVING;
 		/* A cordon's taint only follows the field, and lags behind it. */
@@ -75,6 +72,9 @@ static uint32_t flags_from_object(const struct json *object)
 					 "karpenter.sh/do-not-disrupt")) &&
 		    str_eq_nocase(json_scalar(annotation, ""), "true"))
 			flags |= NODE_SCALE_DOWN_DISABLED;
+		if (str_eq(key, ANNOTATION_UNMANAGED) &&
+		    str_eq_nocase(json_scalar(annotation, ""), "true"))
+			flags |= NODE_UNMANAGED;
 	}
 	return flags;
 }
@@ -88,6 +88,9 @@ void node_facts_read(struct node_facts *facts, const struct json *object)
 	facts->provider_id = keep(facts, object, "spec.providerID");
 	facts->boot_id = keep(facts, object, "status.nodeInfo.bootID");
 	facts->created_unix_ms = json_date(object, "metadata.creationTimestamp");
+	facts->ready_unix_ms =
+		json_date(json_find(json_get(object, "status.conditions"), "type", "Ready"),
+			  "lastTransitionTime");
 	JSON_EACH(address, json_get(object, "status.addresses")) {
 		if (str_ends(json_string(address, "type"), "IP"))
 			*VEC_ADD_IN(&facts->arena, &facts->addresses) =
@@ -97,7 +100,7 @@ void node_facts_read(struct node_facts *facts, const struct json *object)
 	tally_read(&allocatable, json_get(object, "status.allocatable"));
 	facts->allocatable = amounts_from(&allocatable);
 	facts->flags = flags_from_labels(facts->labels) | flags_from_object(object);
-	read_marks(facts, object);
+	read_taints(facts, object);
 }
 
 void node_facts_from_shape(struct node_facts *facts, const struct shape *shape)
@@ -140,7 +143,7 @@ bool node_facts_same(const struct node_facts *a, const struct node_facts *b)
 			return false;
 	}
 	return str_eq(a->uid, b->uid) && str_eq(a->provider_id, b->provider_id) &&
-	       str_eq(a->boot_id, b->boot_id);
+	       str_eq(a->boot_id, b->boot_id) && marks_same(a->marks, b->marks);
 }
 
 void node_facts_free(struct node_facts *facts)
@@ -154,6 +157,20 @@ void node_facts_free(struct node_facts *facts)
 bool node_is(const struct node *node, uint32_t any_flag)
 {
 	return node && node->is.flags & any_flag;
+}
+
+enum node_mark node_mark(const struct node *node)
+{
+	return node && node->is.marks ? node->is.marks->mark : MARK_NONE;
+}
+
+const struct pod *node_workload(const struct node *node)
+{
+	for (const struct pod *pod = node ? node->pods : NULL; pod; pod = pod->next) {
+		if (!pod_is_fixture(pod) && !(pod->flags & POD_TERMINATING))
+			return pod;
+	}
+	return NULL;
 }
 
 void node_to_shape(const struct node *node, const struct taint_names *names, struct shape *shape)

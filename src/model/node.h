@@ -1,6 +1,7 @@
 /* node.h - the little that planning reads of a node, real or imagined. */
 #pragma once
 
+#include "model/marks.h"
 #include "model/pod.h"
 #include "model/shape.h"
 
@@ -13,9 +14,7 @@ enum {
 	NODE_SCALE_DOWN_DISABLED = 1 << 5,
 	NODE_DELAYS_DELETION = 1 << 6,
 	NODE_SUSPENDED = 1 << 7,
-	/* Our own marks are kept here and not among the taints: planning knows what they mean. */
-	NODE_MARKED_REMOVING = 1 << 8,
-	NODE_MARKED_ASLEEP = 1 << 9,
+	NODE_UNMANAGED = 1 << 8,
 };
 
 /* Strings are never NULL, except in a node that does not exist. */
@@ -27,8 +26,9 @@ struct node_facts {
 	const struct labels *labels;
 	const struct amounts *allocatable;
 	VEC(struct taint) taints;
+	const struct marks *marks; /* kept out of the taints: planning knows what they mean */
 	uint32_t flags;
-	int64_t created_unix_ms;
+	int64_t created_unix_ms, ready_unix_ms;
 };
 
 struct node {
@@ -39,7 +39,8 @@ struct node {
 	struct pod *pods;
 	/* Set by matching. */
 	struct machine *machine; /* NULL if it belongs to no group */
-	int64_t first_seen_ms;
+	int64_t first_seen_ms, ready_seen_ms;
+	bool is_foreign; /* its marks are another burstd's */
 };
 
 void node_facts_read(struct node_facts *facts, const struct json *object);
@@ -48,6 +49,9 @@ bool node_facts_same(const struct node_facts *a, const struct node_facts *b);
 void node_facts_free(struct node_facts *facts);
 
 bool node_is(const struct node *node, uint32_t any_flag);
+enum node_mark node_mark(const struct node *node); /* accepts NULL */
+/* A pod that is neither a fixture nor on its way out, or NULL. */
+const struct pod *node_workload(const struct node *node);
 /* Its resources, its labels, and the taints that are there to stay. */
 void node_to_shape(const struct node *node, const struct taint_names *names, struct shape *shape);
 /* NULL if it is usable; otherwise what it waits for, as text in the arena. */

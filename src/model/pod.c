@@ -1,5 +1,6 @@
 #include "model/pod.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -183,6 +184,28 @@ static struct pod *read_original(const struct pod *proxy, const struct json *obj
 	return original;
 }
 
+/* A CronJob names each of its Jobs after the minute, and they are all of one template. */
+static uint64_t read_origin(const struct pod *pod, const struct json *object)
+{
+	char *owner = xstrdup(str_or(json_string(object, "metadata.generateName"), pod->name));
+	uint64_t hash = str_stable_hash(1, str_or(json_string(object, "spec.schedulerName"), ""));
+
+	JSON_EACH(reference, json_get(object, "metadata.ownerReferences")) {
+		size_t length;
+
+		if (!json_bool(reference, "controller", false))
+			continue;
+		xstrset(&owner, str_or(json_string(reference, "name"), ""));
+		length = strlen(owner);
+		while (json_is(reference, "kind", "Job") && length &&
+		       isdigit((unsigned char)owner[length - 1]))
+			owner[--length] = '\0';
+	}
+	hash = str_stable_hash(hash, owner);
+	free(owner);
+	return hash;
+}
+
 static void read_details(struct pod *pod, const struct json *object, bool is_bound)
 {
 	const char *request =
@@ -200,6 +223,7 @@ static void read_details(struct pod *pod, const struct json *object, bool is_bou
 	details->nominated_node =
 		xstrdup(str_or(json_string(object, "status.nominatedNodeName"), NULL));
 	details->provisioning_request = xstrdup(request);
+	details->origin = read_origin(pod, object);
 	if (!delay || !duration_parse(delay, &details->scale_up_delay_ms))
 		details->scale_up_delay_ms = 0;
 	if (pod->flags & POD_PROXY && !is_bound)
@@ -221,6 +245,36 @@ struct pod *pod_from_json(const struct json *object)
 	pod->since_s = (uint32_t)(json_date(metadata, moment) / SECOND_MS);
 	read_details(pod, object, is_bound);
 	return pod;
+}
+
+/* Controllers give these a value of its own on each pod, or on each run of a CronJob. */
+static bool differs_between_replicas(const char *key)
+{
+	return str_among(str_after_last(key, '/'),
+			 NAMES("controller-uid", "job-name", "job-completion-index", "pod-name",
+			       "pod-index"));
+}
+
+uint64_t pod_template_id(const struct pod *pod)
+{
+	const struct pod_details *details = pod->details;
+	const struct pod *spec = details && details->original ? details->original : pod;
+	uint64_t hash = str_stable_hash(details ? details->origin : 1, pod->namespace);
+	uint64_t sum = 0;
+
+	hash = str_stable_hash(hash, spec->rules->source);
+	/* Summed, because resources are numbered in the order in which they were first seen. */
+	for (int64_t i = 0; i < spec->requests->count; i++) {
+		const struct amount *request = &spec->requests->items[i];
+
+		sum += str_stable_hash((uint64_t)request->value,
+				       resource_name((int)request->resource));
+	}
+	LABELS_EACH(label, spec->labels) {
+		if (!differs_between_replicas(label.key))
+			sum += str_stable_hash(str_stable_hash(1, label.key), label.value);
+	}
+	return hash + sum;
 }
 
 static bool same_claims(const char **a, const char **b)

@@ -39,6 +39,7 @@ struct pod_details {
 	char *nominated_node;
 	char *provisioning_request;
 	int64_t scale_up_delay_ms;
+	uint64_t origin;      /* a hash of its owner and its scheduler */
 	struct pod *original; /* a proxy pod as its user wrote it; NULL if that is unreadable */
 
 	/* Noted by the daemon, and kept when the pod changes. */
@@ -74,6 +75,8 @@ void pod_free(struct pod *pod); /* accepts NULL */
 
 /* Whether planning could tell them apart, their nodes aside. */
 bool pod_same(const struct pod *a, const struct pod *b);
+/* The same for a pod and its replacements, also after a restart. */
+uint64_t pod_template_id(const struct pod *pod);
 /* Whether it is there for its node's sake, and goes when the node goes. */
 bool pod_is_fixture(const struct pod *pod);
 const char *object_annotation(const struct json *object, const char *key);

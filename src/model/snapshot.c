@@ -5,6 +5,7 @@
 
 #include "base/intern.h"
 #include "base/str.h"
+#include "model/machine.h"
 
 #define MAX_UNREADABLE 1000
 
@@ -91,8 +92,10 @@ static void remove_node(struct snapshot *s, struct node *node)
 {
 	node_facts_free(&node->is);
 	node->exists = false;
+	if (node->machine)
+		node->machine->node = NULL;
 	node->machine = NULL;
-	node->first_seen_ms = 0;
+	node->first_seen_ms = node->ready_seen_ms = 0;
 	s->node_changes++;
 	drop_node_if_unused(s, node);
 }
@@ -108,6 +111,8 @@ static enum change apply_node(struct snapshot *s, const char *name, const struct
 		node_facts_free(&facts);
 		return CHANGE_NONE;
 	}
+	if (!str_eq(node->is.boot_id, facts.boot_id))
+		node->ready_seen_ms = 0;
 	node_facts_free(&node->is);
 	node->is = facts;
 	node->exists = true;
@@ -233,6 +238,8 @@ enum change snapshot_apply(struct snapshot *s, enum kind kind, const struct json
 			       str_or(json_string(object, "spec.nodeName"), NULL));
 	if (kind == KIND_NODE)
 		return apply_node(s, name, object);
+	if (kind == KIND_NAMESPACE && str_eq(name, "kube-system"))
+		xstrset(&s->uid, json_string(object, "metadata.uid"));
 	apply_record(s, kind, object);
 	return kind == KIND_PROVISIONING_REQUEST ? CHANGE_URGENT : CHANGE_SOME;
 }
@@ -320,4 +327,5 @@ void snapshot_free(struct snapshot *s)
 		snapshot_end_list(s, kind);
 	}
 	VEC_FREE(&s->unreadable);
+	xstrset(&s->uid, NULL);
 }

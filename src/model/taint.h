@@ -11,8 +11,6 @@
 /* Load balancers know this one. It is ours only beside TAINT_REMOVING. */
 #define TAINT_TO_BE_DELETED "ToBeDeletedByClusterAutoscaler"
 #define TAINT_CORDON "node.kubernetes.io/unschedulable"
-/* On a Node whose cordon is ours. */
-#define ANNOTATION_CORDONED "burstd.io/cordoned"
 
 struct taint {
 	const char *key;

@@ -13,7 +13,7 @@ static void replace(struct shape *shape, const struct shape *with)
 
 static bool is_example(const struct machine *machine)
 {
-	return machine->state == MACHINE_USABLE && !machine->defective &&
+	return machine->state == MACHINE_USABLE && !machine_is_defective(machine) &&
 	       node_is(machine->node, NODE_READY);
 }
 
@@ -104,49 +104,55 @@ static void combine(struct shape *expected, const struct shape *described,
 static void refresh_machine(struct machine *machine, const struct snapshot *snapshot,
 			    const struct taint_names *names)
 {
-	const struct group *group = machine->group;
-	struct shape *expected = &machine->expected;
+	struct server *server = machine->server;
+	struct shape *expected = &server->expected;
 
 	if (machine->node && amounts_get(machine->node->is.allocatable, RESOURCE_CPU)) {
 		struct shape seen = { 0 };
 
-		read_node(&seen, &machine->learned, machine->node, snapshot, names);
-		shape_free(&machine->learned);
-		machine->learned = seen;
+		read_node(&seen, &server->learned, machine->node, snapshot, names);
+		shape_free(&server->learned);
+		server->learned = seen;
 	}
 	shape_free(expected);
-	shape_overlay(expected, &group->declared);
-	shape_overlay(expected, &machine->declared);
-	if (machine->node && machine->learned.labels.count) {
+	shape_overlay(expected, &machine->group->settings->declared);
+	if (server->declared)
+		shape_overlay(expected, server->declared);
+	if (machine->node && server->learned.labels.count) {
 		expected->labels.count = 0;
 		expected->taints.count = 0;
 	}
-	shape_overlay(expected, &machine->learned);
+	shape_overlay(expected, &server->learned);
 }
 
 void template_refresh(struct group *group, const struct snapshot *snapshot,
 		      const struct taint_names *names)
 {
-	uint64_t promise = shape_hash(&group->described) * 31 + shape_hash(&group->declared);
+	const struct shape *declared = &group->settings->declared;
+	uint64_t promise = shape_hash(&group->described) * 31 + shape_hash(declared);
 
-	if (group->style == GROUP_INVENTORY) {
+	/* What was learned of other promises says nothing of these. */
+	if (promise != group->learned_for) {
+		shape_free(&group->learned);
+		while (group->futilities.count)
+			group_forget_futility(group, 0);
+	}
+	group->learned_for = promise;
+	if (group->kind->has_servers) {
 		VEC_EACH(machine, &group->machines)
 			refresh_machine(*machine, snapshot, names);
-		replace(&group->expected, &group->declared);
+		replace(&group->expected, declared);
 		return;
 	}
-	if (promise != group->learned_for)
-		shape_free(&group->learned);
-	group->learned_for = promise;
 	learn_group(group, snapshot, names);
-	combine(&group->expected, &group->described, &group->declared, &group->learned);
+	combine(&group->expected, &group->described, declared, &group->learned);
 }
 
 void template_learn_taints(struct machine *machine, const struct taint_names *names)
 {
 	struct shape *learned = &machine->group->learned;
 
-	if (!machine->ours || machine->group->style == GROUP_INVENTORY)
+	if (!machine->ours || machine->server)
 		return;
 	learned->taints.count = 0;
 	VEC_EACH(taint, &machine->node->is.taints) {

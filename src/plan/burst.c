@@ -2,6 +2,7 @@
 
 #include "base/str.h"
 #include "model/quantity.h"
+#include "plan/futility.h"
 #include "plan/pack.h"
 
 /* The candidates of one proxy, by cluster. */
@@ -227,7 +228,7 @@ static bool link_is_broken(struct planner *p, struct demand *demand, const struc
 	verdict->text = text;
 	if (node->machine && node->machine->for_burst && node_is_idle(p, node)) {
 		node->released = text;
-		judge(p, node, NODE_KEPT, text)->futility = text;
+		futility_learn(p, node->group, demand, text, NULL);
 	}
 	return true;
 }

@@ -28,14 +28,18 @@ static const char *find_obstacle(struct planner *p, const struct planned_group *
 	if (group->cluster->in->trouble)
 		return say(p, "cluster %s: %s", group->cluster->in->name,
 			   group->cluster->in->trouble);
+	if (in->settings->is_orphan)
+		return "it is no longer in the file";
 	if (backoff_left_ms)
 		return say(p, "backed off for %s: %s", duration_text(backoff_left_ms + 999).text,
 			   str_or(in->failure, "it failed"));
 	if (in->trouble)
 		return say(p, "unavailable: %s", in->trouble);
+	if (in->hold)
+		return say(p, "nothing is ordered now: %s", in->hold);
 	if (group_is_unhealthy(in, p->policy))
 		return "unhealthy: too many of its nodes are not Ready";
-	if (in->style != GROUP_INVENTORY && shape_resource(&in->expected, "cpu") < 0)
+	if (!in->kind->has_servers && shape_resource(&in->expected, "cpu") < 0)
 		return "the size of its nodes is not known; set resources";
 	return NULL;
 }
@@ -43,23 +47,25 @@ static const char *find_obstacle(struct planner *p, const struct planned_group *
 static void open_group(struct planner *p, struct planned_group *group, struct group *in)
 {
 	*group = (struct planned_group){ .in = in,
-					 .cluster = &p->clusters[in->cluster],
+					 .cluster = &p->clusters[in->settings->cluster],
 					 .head = group };
-	for (struct planned_group *other = p->groups; other < group && in->family; other++) {
-		if (str_eq(other->in->family, in->family))
+	for (struct planned_group *other = p->groups; other < group && in->settings->family && !in->settings->is_orphan; other++) {
+		if (str_eq(other->in->settings->family, in->settings->family))
 			group->head = other->head;
 	}
 	group->bounds = group_bounds(in, p->in->minute_of_week);
-	if (in->schedule.count)
+	if (in->settings->schedule.count)
 		time_until(p, p->in->now_ms + MINUTE_MS -
 				      (p->in->now_ms + p->in->clock_offset_ms) % MINUTE_MS);
 	group->head->size += group_size(in);
+	group->head->held += group_billed(in);
 	group->template = new_template(p, &in->expected, group->cluster);
 	group->obstacle = find_obstacle(p, group);
 	p->totals[TOTAL_COST] += group_cost_per_hour(in);
-	/* Unknown is not absent: a group that was never listed may be at its largest. */
-	if (!in->known && !in->machines.count && p->policy->limits[TOTAL_COST].most < INT64_MAX)
-		p->totals[TOTAL_COST] += in->cost_per_hour * MIN(in->max, 100000);
+	/* Unknown is not absent: a group that could not be listed may be at its largest. */
+	if (!in->known && p->policy->limits[TOTAL_COST].most < INT64_MAX)
+		p->totals[TOTAL_COST] += in->settings->cost_per_hour *
+					 MAX(MIN(in->settings->max, 100000) - group_billed(in), 0);
 }
 
 static struct planned_group *group_of(struct planner *p, const struct machine *machine)
@@ -74,28 +80,21 @@ static struct planned_group *group_of(struct planner *p, const struct machine *m
 /* Our marks on a usable machine's node are left over, and about to be taken off. */
 static enum info_state state_of(const struct node *node)
 {
-	const struct machine *machine = node->machine;
+	enum machine_state state = node->machine ? node->machine->state : MACHINE_USABLE;
+	bool is_barred = node->is_foreign && node_mark(node) != MARK_LEFTOVER;
 
-	if (node_is(node, NODE_VIRTUAL))
-		return INFO_CLOSED;
-	if (!machine)
-		return node_is(node, NODE_READY) && !node_is(node, NODE_LEAVING) ? INFO_OPEN :
-										   INFO_CLOSED;
-	switch (machine->state) {
-	case MACHINE_USABLE:
-	case MACHINE_UNKNOWN:
-		return node_is(node, NODE_READY) && !node_is(node, NODE_LEAVING) ? INFO_OPEN :
-										   INFO_CLOSED;
-	case MACHINE_ASLEEP:
+	if (state == MACHINE_ASLEEP)
 		return INFO_EMPTIED;
-	default:
+	if (state != MACHINE_USABLE && state != MACHINE_UNKNOWN)
 		return INFO_CLOSED;
-	}
+	if (!node_is(node, NODE_READY) || node_is(node, NODE_VIRTUAL | NODE_LEAVING) || is_barred)
+		return INFO_CLOSED;
+	return INFO_OPEN;
 }
 
 static int64_t share_used(const struct planner *p, const struct planned_node *node, int resource)
 {
-	const struct group_policy *policy = &node->group->in->policy;
+	const struct group_policy *policy = &node->group->in->settings->policy;
 	int64_t whole = amounts_get(node->info->is->allocatable, resource);
 	int64_t used = 0;
 
@@ -153,7 +152,7 @@ static void add_nodes(struct planner *p, struct planned_cluster *cluster)
 		struct planned_node node = { state == INFO_OPEN ? CAPACITY_EXISTING : CAPACITY_NONE,
 					     group_of(p, real->machine), real->machine };
 
-		if (real->machine && real->machine->defective)
+		if (real->machine && machine_is_defective(real->machine))
 			node.released = str_or(real->machine->trouble, "it never became usable");
 		node.info = trial_add_node(&cluster->trial, real, state);
 		/* Now, while the node's pods are in the processor's cache. */
@@ -169,8 +168,8 @@ static void add_nodes(struct planner *p, struct planned_cluster *cluster)
 static struct node_template *template_of(struct planner *p, struct planned_group *group,
 					 const struct machine *machine)
 {
-	if (group->in->style == GROUP_INVENTORY)
-		return new_template(p, &machine->expected, group->cluster);
+	if (machine->server)
+		return new_template(p, &machine->server->expected, group->cluster);
 	return group->template;
 }
 
@@ -215,7 +214,7 @@ static void add_upcoming(struct planner *p)
 		struct planned_group *group = group_of(p, machine);
 		const struct node_template *template = template_of(p, group, machine);
 		const char *name =
-			group->in->style == GROUP_INVENTORY ? machine->name : machine->node_name;
+			machine->server ? machine->name : machine->node_name;
 		struct node_info *info =
 			trial_add_template(&group->cluster->trial, template, name, machine->node);
 
@@ -228,11 +227,10 @@ static void add_upcoming(struct planner *p)
 
 static void add_machine(struct planner *p, struct planned_group *group, struct machine *machine)
 {
-	group->head->held += machine_is_billed(machine);
 	group->dead_places += machine_is_dead_place(machine);
 	if (machine_is_billed(machine) && !machine_is_coming(machine) && !machine->node)
 		totals_add(p->totals, template_of(p, group, machine)->is.allocatable, 1);
-	else if (machine->state == MACHINE_ASLEEP && group->in->style == GROUP_INVENTORY)
+	else if (machine->state == MACHINE_ASLEEP)
 		add_sleeper(p, group, machine);
 }
 
@@ -260,8 +258,10 @@ void capacity_gather(struct planner *p)
 
 	for (size_t i = 0; i < in->group_count; i++) {
 		number_resources(&in->groups[i]->expected);
-		VEC_EACH(machine, &in->groups[i]->machines)
-			number_resources(&(*machine)->expected);
+		VEC_EACH(machine, &in->groups[i]->machines) {
+			if ((*machine)->server)
+				number_resources(&(*machine)->server->expected);
+		}
 	}
 	p->clusters = ARENA_ARRAY(&p->arena, struct planned_cluster, in->cluster_count);
 	for (size_t i = 0; i < in->cluster_count; i++) {

@@ -29,6 +29,25 @@ const struct variant *demand_variant(const struct demand *demand,
 	return NULL;
 }
 
+uint64_t demand_template_id(struct demand *demand)
+{
+	if (!demand->template_id)
+		demand->template_id = pod_template_id(demand->pod);
+	return demand->template_id;
+}
+
+const struct futility *demand_futility(const struct planner *p, const struct demand *demand,
+				       const struct planned_group *group,
+				       const struct machine *sleeper)
+{
+	const struct futility *futility = demand->futile ? demand->futile[group - p->groups] : NULL;
+
+	/* The group's promise was false, but this server's own Node speaks for it. */
+	if (futility && futility->node_name && sleeper && sleeper->server && sleeper->node)
+		return NULL;
+	return futility;
+}
+
 struct pod_verdict *verdict_of(struct planner *p, const struct demand *demand)
 {
 	return demand->verdict ? &p->plan->pods.items[demand->verdict - 1] : NULL;
@@ -103,7 +122,8 @@ static bool are_alike(const struct demand *a, const struct demand *b)
 	const struct variant *first = a->variants.items;
 	const struct variant *second = b->variants.items;
 
-	if (a->variants.count != 1 || b->variants.count != 1 || a->may_buy != b->may_buy)
+	if (a->variants.count != 1 || b->variants.count != 1 || a->may_buy != b->may_buy ||
+	    a->futile != b->futile)
 		return false;
 	return first->cluster == second->cluster &&
 	       first->avoids_existing == second->avoids_existing &&

@@ -19,7 +19,11 @@ struct demand {
 	double size;
 	/* The same for neighbours in a sorted list to which every verdict applies alike. */
 	const struct demand *first_alike;
+	uint64_t template_id; /* 0 until it is asked for */
+	/* By group: why it may get no new node there. NULL if there is no such group. */
+	const struct futility *const *futile;
 	bool may_buy;
+	bool is_refused; /* by the scheduler, on nodes that seem to fit */
 	struct planned_node *node; /* where it has been put */
 };
 
@@ -34,6 +38,11 @@ struct demand *demand_new(struct planner *p, struct planned_cluster *cluster,
 /* NULL if the pod cannot go to that cluster. */
 const struct variant *demand_variant(const struct demand *demand,
 				     const struct planned_cluster *cluster);
+uint64_t demand_template_id(struct demand *demand);
+/* Why the group's new nodes are of no use to it, or NULL. `sleeper` may be NULL. */
+const struct futility *demand_futility(const struct planner *p, const struct demand *demand,
+				       const struct planned_group *group,
+				       const struct machine *sleeper);
 /* NULL unless the pod really waits. */
 struct pod_verdict *verdict_of(struct planner *p, const struct demand *demand);
 /* Into the order of serving, largest first. Sets `size` and `first_alike`. */

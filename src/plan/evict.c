@@ -1,6 +1,6 @@
 #include "plan/evict.h"
 
-#include "plan/protection.h"
+#include "model/protection.h"
 #include "plan/purchase.h"
 
 /*
@@ -13,7 +13,7 @@ static const char *spend_budgets(struct planner *p, const struct snapshot *snaps
 	TABLE_EACH(const struct record, record, &snapshot->records[KIND_BUDGET]) {
 		int left = record->budget->allowed;
 
-		if (!plan_budget_covers(record->budget, pod))
+		if (!budget_covers(record->budget, pod))
 			continue;
 		for (size_t i = 0; i < others; i++)
 			left -= budgets->spent.items[i] == record->budget;
@@ -36,7 +36,7 @@ const char *evict_list(struct planner *p, const struct planned_node *node, struc
 	const char *first_bar = NULL;
 
 	for (const struct pod *pod = node->info->pods; pod; pod = pod->next) {
-		const char *bar = plan_eviction_bar(p->policy, snapshot, pod, unix_ms);
+		const char *bar = eviction_bar(p->policy, snapshot, pod, unix_ms);
 		bool stays = pod_is_fixture(pod) || pod->flags & POD_TERMINATING;
 
 		if (!bar && !stays)
@@ -51,7 +51,7 @@ const char *evict_list(struct planner *p, const struct planned_node *node, struc
 
 void evict_withdraw(struct planned_node *node)
 {
-	bool node_stays = node->group->in->style == GROUP_INVENTORY || node->group->in->keeps_nodes;
+	bool node_stays = group_can_sleep(node->group->in);
 
 	trial_set_state(&node->cluster->trial, node->info, node_stays ? INFO_EMPTIED : INFO_GONE);
 }

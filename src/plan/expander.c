@@ -77,7 +77,7 @@ static bool covers(const struct group *ours, const struct group *theirs)
 	}
 	VEC_EACH(label, &ours->expected.labels) {
 		const char *value = shape_label(other, label->key);
-		bool was_promised = shape_label(&ours->declared, label->key) ||
+		bool was_promised = shape_label(&ours->settings->declared, label->key) ||
 				    shape_label(&ours->described, label->key);
 
 		if ((value || was_promised) && !tells_groups_apart(label->key) &&

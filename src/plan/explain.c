@@ -1,27 +1,11 @@
 #include "plan/explain.h"
 
-#include "plan/futility.h"
 #include "plan/purchase.h"
-
-static const char *explain_futility(struct planner *p, struct planned_node *node,
-				    const struct variant *variant)
-{
-	struct buf why = { 0 };
-	const char *text;
-
-	if (fit_pod(&node->cluster->trial, variant->pod, node->info, &why) == FIT_YES)
-		buf_puts(&why, "the scheduler refuses it, for a reason that burstd does not model");
-	text = say(p, "its new node %s is idle and did not help: %s", node->info->name, why.data);
-	buf_free(&why);
-	judge(p, node, NODE_KEPT, text)->futility = text;
-	return text;
-}
 
 static const char *explain_group(struct planner *p, struct planned_group *group,
 				 const struct demand *demand)
 {
 	const struct variant *variant = demand_variant(demand, group->cluster);
-	struct planned_node *futile = demand->node ? NULL : futile_node(p, group, demand);
 	struct mark mark = mark_now(p, group->cluster);
 	struct buf why = { 0 };
 	bool could;
@@ -31,13 +15,11 @@ static const char *explain_group(struct planner *p, struct planned_group *group,
 			   group->cluster->in->name);
 	if (demand->node && demand->node->group == group && demand->node->kind != CAPACITY_EXISTING)
 		return "chosen";
-	could = purchase(p, group, variant->pod, &why) != NULL;
+	could = purchase(p, group, demand, &why) != NULL;
 	undo_to(p, mark);
 	if (!could)
 		return buf_finish(&why, &p->plan->arena);
 	buf_free(&why);
-	if (futile)
-		return explain_futility(p, futile, variant);
 	return demand->node ? "could take it, but was not needed or not preferred" :
 			      "could take it";
 }
@@ -89,8 +71,7 @@ void explain_demands(struct planner *p, const struct demands *demands)
 		struct pod_verdict *verdict = verdict_of(p, demand);
 
 		/* Once the scheduler has overruled us, it stays so until the pod is placed. */
-		verdict->fits_existing |=
-			demand->variants.count && demand->variants.items[0].avoids_existing;
+		verdict->fits_existing |= demand->is_refused;
 		if (demand->node && !verdict->link_is_broken) {
 			describe_node(p, demand, verdict);
 		} else if (verdict->link_is_broken) {

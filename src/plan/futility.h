@@ -1,10 +1,16 @@
-/* futility.h - new nodes that did not help the pods that they were ordered for. */
+/*
+ * futility.h - a pod that a new node did not help buys no more like it. The memory is of the pod's
+ * template and the node's group, so it holds for the pod's replacements and costs no other pod.
+ */
 #pragma once
 
 #include "plan/demand.h"
 
-/* Lists each group's `new_nodes`. Until then, none is found futile. */
+/* Lists the nodes that have yet to prove themselves to the pods that they were ordered for. */
 void futility_gather(struct planner *p);
-/* An idle node of the group, ordered since the pod came, that did not help it; or NULL. */
-struct planned_node *futile_node(struct planner *p, const struct planned_group *group,
-				 const struct demand *demand);
+/* Judges those nodes, and sets each demand's `futile`. Comes before the demands are sorted. */
+void futility_apply(struct planner *p, const struct demands *demands);
+/* Adds to the plan what the daemon is to remember. `node_name` is as in struct futility. */
+const struct futility *futility_learn(struct planner *p, struct planned_group *group,
+				      struct demand *demand, const char *text,
+				      const char *node_name);

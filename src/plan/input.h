@@ -3,9 +3,7 @@
 
 #include "model/group.h"
 #include "model/snapshot.h"
-#include "plan/protection.h"
-
-#define NO_CLUSTER SIZE_MAX
+#include "model/protection.h"
 
 struct plan_cluster {
 	const char *name;
@@ -26,7 +24,7 @@ struct plan_input {
 	size_t cluster_count;
 	struct group *const *groups;
 	size_t group_count;
-	struct plan_host host;
+	struct own_host host;
 
 	int64_t now_ms;
 	int64_t clock_offset_ms; /* Unix time less now_ms */

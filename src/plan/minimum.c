@@ -11,7 +11,7 @@ static int reserve_spares(struct planner *p, struct planned_group *head)
 	VEC_EACH(each, &head->cluster->nodes) {
 		struct planned_node *node = *each;
 
-		if (found < head->in->spare && node->group && node->group->head == head &&
+		if (found < head->in->settings->spare && node->group && node->group->head == head &&
 		    node->kind != CAPACITY_NONE && !node_is(node->info->real, NODE_CORDONED) &&
 		    node_is_idle(p, node)) {
 			node->reserved = true;
@@ -47,8 +47,8 @@ void minimum_plan(struct planner *p)
 			continue;
 		while (group->size < group->bounds.least && buy_empty(p, group, "minimum"))
 			continue;
-		for (int spares = group->in->spare ? reserve_spares(p, group) : 0;
-		     spares < group->in->spare && buy_empty(p, group, "spare nodes");)
+		for (int spares = group->in->settings->spare ? reserve_spares(p, group) : 0;
+		     spares < group->in->settings->spare && buy_empty(p, group, "spare nodes");)
 			spares++;
 	}
 }

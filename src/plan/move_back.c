@@ -1,5 +1,6 @@
 #include "plan/move_back.h"
 
+#include "plan/futility.h"
 #include "plan/purchase.h"
 #include "plan/removal.h"
 #include "plan/scale_up.h"
@@ -28,7 +29,7 @@ static int64_t hold_off_ms(struct planner *p, const struct planned_node *node)
 		if (group->cluster == node->cluster && group->in->priority > own->priority)
 			since_ms = MAX(since_ms, MAX(group->in->failed_ms, group->in->removed_ms));
 	}
-	return time_until(p, since_ms + own->policy.move_back_delay_ms);
+	return time_until(p, since_ms + own->settings->policy.move_back_delay_ms);
 }
 
 static bool all_placed(const struct demands *movers)
@@ -92,6 +93,7 @@ static void consider(struct planner *p, struct planned_node *node, struct budget
 	}
 	bar = evict_list(p, node, budgets, &movers);
 	if (!bar) {
+		futility_apply(p, &movers);
 		demands_sort(p, &movers);
 		evict_withdraw(node);
 		if (!find_places(p, node, &movers))
@@ -122,7 +124,7 @@ void move_back_plan(struct planner *p, struct budgets *budgets)
 			struct planned_node *node = cluster->nodes.items[i];
 
 			if (node->kind == CAPACITY_EXISTING && node->group &&
-			    node->group->in->policy.move_back &&
+			    node->group->in->settings->policy.move_back &&
 			    node->machine->state == MACHINE_USABLE &&
 			    has_preferred_group(p, node->group) && !node_is_idle(p, node) &&
 			    !removal_doubt(p, node) && !removal_bar(p, node))

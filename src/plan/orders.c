@@ -1,18 +1,59 @@
 #include "plan/orders.h"
 
+#include "base/str.h"
+#include "plan/demand.h"
+
 static struct order *order_for(struct planner *p, const struct purchase *bought)
 {
-	struct group *group = bought->node->group->in;
+	struct order wanted = { .group = bought->node->group->in,
+				.cause = bought->cause,
+				.set = bought->set,
+				.wakes = bought->sleeper != NULL };
 	struct order *order;
 
 	VEC_EACH(known, &p->plan->orders) {
-		if (known->group == group && known->cause == bought->cause &&
-		    known->set == bought->set)
+		if (known->group == wanted.group && known->cause == wanted.cause &&
+		    known->set == wanted.set && known->wakes == wanted.wakes)
 			return known;
 	}
 	order = VEC_ADD_IN(&p->plan->arena, &p->plan->orders);
-	*order = (struct order){ .group = group, .cause = bought->cause, .set = bought->set };
+	*order = wanted;
 	return order;
+}
+
+static void note_templates(struct planner *p)
+{
+	VEC_EACH(demand, &p->placed) {
+		struct planned_node *node = (*demand)->node;
+		bool is_noted = node->kind != CAPACITY_BOUGHT;
+
+		VEC_EACH(id, &node->bought_for)
+			is_noted |= *id == demand_template_id(*demand);
+		if (!is_noted)
+			*VEC_ADD_IN(&p->plan->arena, &node->bought_for) = demand_template_id(*demand);
+	}
+}
+
+static void add_order_action(struct planner *p, const struct order *order)
+{
+	struct buf names = { 0 };
+	struct action action = { .kind = order->wakes ? ACTION_WAKE : ACTION_ORDER,
+				 .group = order->group,
+				 .order = order,
+				 .count = (int)order->items.count,
+				 .target = order->group->settings->pool,
+				 .reason = say(p, "for %s", order->cause) };
+
+	if (str_eq(order->cause, CAUSE_PENDING_PODS))
+		action.reason = say(p, "for %d pending pod%s", order->pods, str_plural(order->pods));
+	if (order->wakes) {
+		VEC_EACH(item, &order->items) {
+			buf_separate(&names, ", ");
+			buf_puts(&names, item->sleeper->name);
+		}
+		action.target = buf_finish(&names, &p->plan->arena);
+	}
+	plan_action(p, action);
 }
 
 void orders_from_purchases(struct planner *p)
@@ -22,16 +63,36 @@ void orders_from_purchases(struct planner *p)
 		time_until(p, p->in->now_ms + 1);
 		return;
 	}
+	note_templates(p);
 	VEC_EACH(bought, &p->purchases) {
 		struct order *order = order_for(p, bought);
 		const struct node_info *info = bought->node->info;
 
-		order->count++;
 		order->pods += (int)(info->placed.count - info->daemons);
 		order->for_burst |= bought->node->for_burst;
-		if (bought->sleeper)
-			*VEC_ADD_IN(&p->plan->arena, &order->wake) = bought->sleeper->machine;
+		*VEC_ADD_IN(&p->plan->arena, &order->items) = (struct order_item){
+			.sleeper = bought->sleeper ? bought->sleeper->machine : NULL,
+			.bought_for = bought->node->bought_for,
+		};
 	}
+	VEC_EACH(order, &p->plan->orders)
+		add_order_action(p, order);
 	if (p->purchases.count >= (size_t)p->policy->max_nodes_per_scale_up)
 		time_until(p, p->in->now_ms + SECOND_MS);
+}
+
+void actions_from_verdicts(struct planner *p)
+{
+	VEC_EACH(verdict, &p->plan->nodes) {
+		if (verdict->outcome != NODE_REMOVED && verdict->outcome != NODE_RESCUED)
+			continue;
+		plan_action(p, (struct action){
+				       .kind = verdict->outcome == NODE_REMOVED ? ACTION_DRAIN :
+										  ACTION_KEEP,
+				       .group = verdict->machine->group,
+				       .machine = verdict->machine,
+				       .removal = verdict->reason,
+				       .target = machine_label(verdict->machine),
+				       .reason = verdict->text });
+	}
 }

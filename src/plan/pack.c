@@ -26,11 +26,31 @@ struct planned_node *pack_find(struct planned_cluster *cluster, const struct pod
 	return NULL;
 }
 
-static bool is_of_kinds(const struct planned_node *node, const void *context)
-{
-	const enum capacity_kind *range = context;
+struct choice {
+	const struct planner *p;
+	const struct demand *demand;
+	enum capacity_kind first, last;
+};
 
-	return node->kind >= range[0] && node->kind <= range[1];
+/* A pod must not take the new node of another where it could not have had one for itself. */
+static bool is_choosable(const struct planned_node *node, const void *context)
+{
+	const struct choice *choice = context;
+
+	if (node->kind < choice->first || node->kind > choice->last)
+		return false;
+	return node->kind == CAPACITY_EXISTING || !choice->demand->futile ||
+	       !demand_futility(choice->p, choice->demand, node->group, node->machine);
+}
+
+struct planned_node *pack_find_new(const struct planner *p, const struct demand *demand,
+				   const struct variant *variant, size_t first,
+				   struct cursor *cursor)
+{
+	struct choice choice = { p, demand, CAPACITY_BOUGHT, CAPACITY_BOUGHT };
+
+	return pack_find(variant->cluster, variant->pod, first, cursor,
+			 demand->futile ? is_choosable : NULL, &choice);
 }
 
 static bool pack_demand(struct planner *p, struct demand *demand, enum capacity_kind last,
@@ -40,16 +60,14 @@ static bool pack_demand(struct planner *p, struct demand *demand, enum capacity_
 	for (enum capacity_kind upto = demand->variants.count > 1 ? CAPACITY_EXISTING : last;
 	     upto <= last; upto++) {
 		VEC_EACH(variant, &demand->variants) {
-			enum capacity_kind range[] = { variant->avoids_existing ?
-							       CAPACITY_UPCOMING :
-							       CAPACITY_EXISTING,
-						       upto };
+			struct choice choice = { p, demand, CAPACITY_EXISTING, upto };
 			struct planned_node *node;
 
+			if (variant->avoids_existing)
+				choice.first = CAPACITY_UPCOMING;
 			if (demand->variants.count > 1)
 				*cursor = (struct cursor){ 0 };
-			node = pack_find(variant->cluster, variant->pod, 0, cursor, is_of_kinds,
-					 range);
+			node = pack_find(variant->cluster, variant->pod, 0, cursor, is_choosable, &choice);
 			if (node) {
 				place_demand(p, demand, node, variant->pod);
 				return true;

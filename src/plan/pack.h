@@ -16,5 +16,10 @@ struct planned_node *pack_find(struct planned_cluster *cluster, const struct pod
 /* Places what it can on kinds of node up to `last`, and repeats while that makes way for more. */
 void pack_demands(struct planner *p, const struct demands *demands, enum capacity_kind last);
 
+/* The first node from `first` on, all of them new, that the demand may have and the pod fits. */
+struct planned_node *pack_find_new(const struct planner *p, const struct demand *demand,
+				   const struct variant *variant, size_t first,
+				   struct cursor *cursor);
+
 /* Whether placing other pods can make a place for this one. */
 bool is_worth_another_try(const struct demand *demand);

@@ -2,6 +2,7 @@
 
 #include "base/str.h"
 #include "plan/burst.h"
+#include "plan/futility.h"
 
 static bool consumes_live_request(struct planner *p, const struct planned_cluster *cluster,
 				  const struct pod *pod)
@@ -79,7 +80,8 @@ static void note_delays(struct planner *p, struct demand *demand, struct pod_ver
 	/* A dead watch also shows a pod that fits and never moves. */
 	verdict->wants_proof =
 		demand->home->in->pods_heard_ms < fits_since_ms + p->policy->scheduler_patience_ms;
-	demand->variants.items[0].avoids_existing = !verdict->wants_proof;
+	demand->is_refused = !verdict->wants_proof;
+	demand->variants.items[0].avoids_existing = demand->is_refused;
 }
 
 static void gather_pod(struct planner *p, struct planned_cluster *cluster, const struct pod *pod,
@@ -126,6 +128,7 @@ struct demands pending_gather(struct planner *p)
 			gather_pod(p, cluster, pod, &candidates, &demands);
 	}
 	map_free(&candidates.by_parent);
+	futility_apply(p, &demands);
 	demands_sort(p, &demands);
 	VEC_EACH(demand, &demands) {
 		const struct variant *variant = (*demand)->variants.items;

@@ -3,6 +3,7 @@
 
 #include "plan/capacity.h"
 #include "plan/explain.h"
+#include "plan/futility.h"
 #include "plan/minimum.h"
 #include "plan/move_back.h"
 #include "plan/orders.h"
@@ -12,6 +13,7 @@
 #include "plan/scale_down.h"
 #include "plan/scale_up.h"
 #include "plan/sets.h"
+#include "plan/upkeep.h"
 
 #define EXPLANATIONS_IN_ONE_PLAN 200
 
@@ -27,6 +29,7 @@ static void release(struct planner *p)
 	VEC_FREE(&p->purchases);
 	VEC_FREE(&p->placed);
 	VEC_FREE(&p->recycled_nodes);
+	map_free(&p->pod_templates);
 	arena_free(&p->arena);
 }
 
@@ -55,6 +58,7 @@ void plan_make(struct plan *plan, const struct plan_input *input)
 	*plan = (struct plan){ 0 };
 	p->explanations_left = EXPLANATIONS_IN_ONE_PLAN;
 	capacity_gather(p);
+	futility_gather(p);
 	grant_work(p, input->work_budget);
 	removals_resume(p, &budgets);
 	serve_pods(p);
@@ -63,7 +67,9 @@ void plan_make(struct plan *plan, const struct plan_input *input)
 	grant_work(p, input->work_budget / 10);
 	move_back_plan(p, &budgets);
 	scale_down_plan(p, &budgets);
+	actions_from_verdicts(p);
 	orders_from_purchases(p);
+	upkeep_plan(p);
 	VEC_FREE(&budgets.spent);
 	release(p);
 }

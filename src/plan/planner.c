@@ -90,3 +90,8 @@ void totals_add(int64_t totals[TOTAL_COUNT], const struct amounts *allocatable, 
 	totals[TOTAL_MEMORY] += sign * MIN(amounts_get(allocatable, RESOURCE_MEMORY), most);
 	totals[TOTAL_GPUS] += sign * MIN(amounts_gpus(allocatable), most);
 }
+
+void plan_action(struct planner *p, struct action action)
+{
+	*VEC_ADD_IN(&p->plan->arena, &p->plan->actions) = action;
+}

@@ -22,7 +22,9 @@ struct planned_node {
 	struct node_info *info;
 	bool reserved;	      /* as a spare: no pod may be moved here */
 	const char *released; /* why it is to go without waiting, or NULL */
+	const struct pod *awaited_by; /* it was ordered for this one, which still waits */
 	bool for_burst;
+	struct template_ids bought_for;
 	int used_permille; /* by the pods that really run there */
 	const char *note;  /* why its work does not move back, or NULL */
 	size_t verdict;	   /* in the plan's nodes, from 1 */
@@ -35,7 +37,7 @@ struct planned_cluster {
 	VEC(struct planned_node *) nodes; /* by their index in the trial */
 };
 
-/* A sleeping machine of an inventory. */
+/* A machine that is asleep. */
 struct sleeper {
 	struct machine *machine;
 	struct node_template *template;
@@ -51,7 +53,6 @@ struct planned_group {
 	struct planned_group *head;
 	struct node_template *template;
 	VEC(struct sleeper) sleepers;
-	VEC(struct planned_node *) new_nodes; /* idle nodes that we ordered */
 	const char *obstacle;		      /* why it may not grow, or NULL */
 	struct range bounds;
 	int size;    /* coming or usable */
@@ -80,13 +81,13 @@ struct planner {
 	VEC(struct purchase) purchases;
 	VEC(struct demand *) placed;
 	VEC(struct planned_node *) recycled_nodes;
+	struct map pod_templates; /* futility.c's */
 	int64_t totals[TOTAL_COUNT];
 	int64_t leaving[TOTAL_COUNT]; /* of `totals` */
 	const char *cause, *set;      /* of what is bought next */
 	uint64_t work_before, work_granted;
 	bool rescued;
 	bool cut_short; /* by the work budget */
-	bool knows_new_nodes;
 	int removals, drains; /* under way, or decided */
 	int explanations_left;
 };
@@ -113,6 +114,8 @@ bool node_is_idle(const struct planner *p, const struct planned_node *node); /* 
 /* Gives the node its verdict, in place of any earlier one. */
 struct node_verdict *judge(struct planner *p, struct planned_node *node, enum node_outcome outcome,
 			   const char *text);
+
+void plan_action(struct planner *p, struct action action);
 
 /* Adds one node of this size to the totals, or with a sign of -1 takes it off. */
 void totals_add(int64_t totals[TOTAL_COUNT], const struct amounts *allocatable, int sign);

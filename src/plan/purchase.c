@@ -9,7 +9,7 @@ static void price_in_totals(int64_t totals[TOTAL_COUNT], const struct planned_gr
 			    const struct amounts *allocatable, int sign)
 {
 	totals_add(totals, allocatable, sign);
-	totals[TOTAL_COST] += sign * group->in->cost_per_hour;
+	totals[TOTAL_COST] += sign * group->in->settings->cost_per_hour;
 }
 
 static bool within_totals(const struct planner *p, const struct planned_group *group,
@@ -48,7 +48,7 @@ static bool purchase_allowed(const struct planner *p, const struct planned_group
 		return fit_refuse(why, "%s", group->obstacle);
 	if (head->held - revives >= head->bounds.most)
 		return fit_refuse(why, "at its max of %" PRId64 "%s", head->bounds.most,
-				  head->bounds.most != group->in->max ? " (by its schedule)" : "");
+				  head->bounds.most != group->in->settings->max ? " (by its schedule)" : "");
 	if (p->purchases.count >= (size_t)p->policy->max_nodes_per_scale_up)
 		return fit_refuse(why, "max-nodes-per-scaleup (%d) is reached for this step",
 				  p->policy->max_nodes_per_scale_up);
@@ -69,11 +69,26 @@ static void account(struct planner *p, const struct purchase *bought, int sign)
 	}
 }
 
+static bool could_help(struct planner *p, const struct planned_group *group,
+		       const struct sleeper *sleeper, const struct demand *demand, struct buf *why)
+{
+	const struct futility *futility =
+		demand ? demand_futility(p, demand, group, sleeper ? sleeper->machine : NULL) : NULL;
+
+	if (!futility)
+		return true;
+	return fit_refuse(
+		why, "%s; no other is tried for it for %s", futility->text,
+		duration_text(futility->learned_ms + futility->backoff_ms - p->in->now_ms + 999).text);
+}
+
 static struct planned_node *try_template(struct planner *p, struct planned_group *group,
-					 struct sleeper *sleeper, const struct pod *pod,
+					 struct sleeper *sleeper, const struct demand *demand,
 					 struct buf *why)
 {
 	const struct node_template *template = sleeper ? sleeper->template : group->template;
+	const struct pod *pod = demand ? demand_variant(demand, group->cluster)->pod : NULL;
+	struct machine *machine = sleeper ? sleeper->machine : NULL;
 	struct trial *trial = &group->cluster->trial;
 	size_t before = trial_mark(trial);
 	struct purchase bought = { NULL, sleeper, group->bought < group->dead_places, p->cause,
@@ -85,14 +100,15 @@ static struct planned_node *try_template(struct planner *p, struct planned_group
 		return NULL;
 	if (sleeper && sleeper->node)
 		trial_set_state(trial, sleeper->node->info, INFO_GONE);
-	info = trial_add_template(trial, template, sleeper ? sleeper->machine->name : NULL, NULL);
+	info = trial_add_template(trial, template, machine ? machine_label(machine) : NULL, NULL);
 	if ((pod && fit_pod(trial, pod, info, why) != FIT_YES) ||
+	    !could_help(p, group, sleeper, demand, why) ||
 	    (why && !purchase_allowed(p, group, template, why))) {
 		trial_undo(trial, before);
 		return NULL;
 	}
 	bought.node = planner_add_node(p, group->cluster, info,
-				       (struct planned_node){ CAPACITY_BOUGHT, group });
+				       (struct planned_node){ CAPACITY_BOUGHT, group, machine });
 	*VEC_ADD(&p->purchases) = bought;
 	account(p, &bought, 1);
 	return bought.node;
@@ -108,15 +124,18 @@ static bool can_wake(struct planner *p, const struct sleeper *sleeper, struct bu
 				  str_or(machine->trouble, "it failed"));
 	if (machine->unreachable)
 		return fit_refuse(why, "%s", machine->unreachable);
+	if (machine->conflict)
+		return fit_refuse(why, "%s", machine->conflict->message);
 	if (node_is(machine->node, NODE_CORDONED))
 		return fit_refuse(why, "its node is cordoned");
-	if (shape_resource(&machine->expected, "cpu") < 0)
+	if (shape_resource(machine_shape(machine), "cpu") < 0)
 		return fit_refuse(why, "its size is not known; set resources");
 	return true;
 }
 
-static void explain_none_left(struct planned_group *group, const struct pod *pod, struct buf *why)
+static void explain_none_left(struct planned_group *group, const struct demand *demand, struct buf *why)
 {
+	const struct pod *pod = demand ? demand_variant(demand, group->cluster)->pod : NULL;
 	struct trial *trial = &group->cluster->trial;
 	size_t before = trial_mark(trial);
 	bool would_fit = true;
@@ -134,17 +153,12 @@ static void explain_none_left(struct planned_group *group, const struct pod *pod
 			   str_or(group->obstacle, "none of its machines is left to wake"));
 }
 
-struct planned_node *purchase(struct planner *p, struct planned_group *group, const struct pod *pod,
-			      struct buf *why)
+struct planned_node *purchase(struct planner *p, struct planned_group *group,
+			      const struct demand *demand, struct buf *why)
 {
 	size_t why_length = why ? why->length : 0;
 	bool any_asleep = false;
 
-	if (group->in->style != GROUP_INVENTORY) {
-		if (group->obstacle && shape_resource(&group->in->expected, "cpu") < 0)
-			pod = NULL;
-		return try_template(p, group, NULL, pod, why);
-	}
 	/* The reason left standing is the largest machine's. */
 	VEC_EACH(sleeper, &group->sleepers) {
 		struct planned_node *node;
@@ -156,12 +170,20 @@ struct planned_node *purchase(struct planner *p, struct planned_group *group, co
 			buf_truncate(why, why_length);
 			buf_printf(why, "%s: ", sleeper->machine->name);
 		}
-		if (can_wake(p, sleeper, why) && (node = try_template(p, group, sleeper, pod, why)))
+		if (can_wake(p, sleeper, why) &&
+		    (node = try_template(p, group, sleeper, demand, why)))
 			return node;
 	}
-	if (why && !any_asleep)
-		explain_none_left(group, pod, why);
-	return NULL;
+	if (group->in->kind->has_servers) {
+		if (why && !any_asleep)
+			explain_none_left(group, demand, why);
+		return NULL;
+	}
+	if (why)
+		buf_truncate(why, why_length);
+	if (group->obstacle && shape_resource(&group->in->expected, "cpu") < 0)
+		demand = NULL;
+	return try_template(p, group, NULL, demand, why);
 }
 
 void place_demand(struct planner *p, struct demand *demand, struct planned_node *node,

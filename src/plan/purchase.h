@@ -11,9 +11,12 @@ struct mark {
 	size_t purchases, placed;
 };
 
-/* Buys a machine on which the pod (or NULL) fits. If there is none, appends to `why` if given. */
-struct planned_node *purchase(struct planner *p, struct planned_group *group, const struct pod *pod,
-			      struct buf *why);
+/*
+ * Wakes or buys a machine that the demand fits; it may be NULL, and otherwise must have a variant
+ * for the group's cluster. If there is none, appends to `why` if given.
+ */
+struct planned_node *purchase(struct planner *p, struct planned_group *group,
+			      const struct demand *demand, struct buf *why);
 /* `pod` is the demand's variant for the node's cluster. */
 void place_demand(struct planner *p, struct demand *demand, struct planned_node *node,
 		  const struct pod *pod);

@@ -1,7 +1,7 @@
 #include "plan/removal.h"
 
 #include "base/str.h"
-#include "plan/protection.h"
+#include "model/protection.h"
 
 #define LONGEST_BILLING_MARGIN_MS (5 * MINUTE_MS)
 
@@ -24,10 +24,10 @@ const char *removal_bar(struct planner *p, const struct planned_node *node)
 	const struct group *group = machine->group;
 	const struct plan_cluster *cluster = node->cluster->in;
 	const struct planned_group *head = node->group->head;
-	const char *protection = plan_node_protection(&p->in->host, node->info->real);
+	const char *protection = node_protection(&p->in->host, node->info->real);
 	int64_t wait_ms;
 
-	if (!group->policy.scale_down)
+	if (!group->settings->policy.scale_down)
 		return "scale-down is off";
 	if (protection)
 		return protection;
@@ -42,6 +42,8 @@ const char *removal_bar(struct planner *p, const struct planned_node *node)
 		return say(p, "its room is needed for %s/%s",
 			   node->info->placed.items[0]->namespace,
 			   node->info->placed.items[0]->name);
+	if (node->awaited_by && !node->released)
+		return say(p, "it was ordered for %s/%s, which still waits", node->awaited_by->namespace, node->awaited_by->name);
 	if ((wait_ms = time_until(p, machine->left_alone_until_ms)))
 		return say(p, "it is left alone for %s: %s", duration_text(wait_ms + 999).text,
 			   str_or(machine->trouble, "its removal failed"));
@@ -57,11 +59,16 @@ const char *removal_doubt(struct planner *p, const struct planned_node *node)
 	const struct plan_cluster *cluster = node->cluster->in;
 	const char *doubt = str_or(cluster->trouble, cluster->doubt);
 
+	if (node->machine->conflict)
+		return say(p, "%s; %s", node->machine->conflict->message, node->machine->conflict->fix);
 	if (doubt)
 		return say(p, "nothing is removed from cluster %s now: %s", cluster->name, doubt);
 	if (node->group->in->trouble)
 		return say(p, "nothing is removed from its group now: %s",
 			   node->group->in->trouble);
+	if (group_is_smaller(node->group->in))
+		return say(p, "nothing is removed from its group now: %s; %s",
+			   node->group->in->conflict->message, node->group->in->conflict->fix);
 	return p->cut_short || p->rescued ? "pending pods are being served first" : NULL;
 }
 
@@ -79,7 +86,7 @@ static void wait_for(struct planner *p, struct delay *delay, int64_t moment_ms, 
 /* The time that is paid for is used up, but for a margin in which to drain and delete. */
 static void wait_for_billing(struct planner *p, struct delay *delay, const struct machine *machine)
 {
-	int64_t period_ms = machine->group->billing_period_ms;
+	int64_t period_ms = machine->group->settings->billing_period_ms;
 	int64_t margin_ms = MIN(period_ms / 10, LONGEST_BILLING_MARGIN_MS);
 	int64_t moment_ms = p->in->now_ms + delay->ms;
 
@@ -95,9 +102,9 @@ static struct delay find_delay(struct planner *p, const struct planned_node *nod
 {
 	const struct machine *machine = node->machine;
 	const struct group *group = machine->group;
-	const struct group_policy *policy = &group->policy;
+	const struct group_policy *policy = &group->settings->policy;
 	const struct planned_group *head = node->group->head;
-	int64_t unneeded_ms = machine->unneeded_ms ? machine->unneeded_ms : p->in->now_ms;
+	int64_t unneeded_ms = machine->usable.unneeded_ms ? machine->usable.unneeded_ms : p->in->now_ms;
 	struct delay delay = { 0 };
 
 	wait_for(p, &delay, group->removal_failed_ms + policy->delay_after_failure_ms,
@@ -146,7 +153,7 @@ bool removal_call_off(struct planner *p, struct planned_node *node, const char *
 {
 	const struct machine *machine = node->machine;
 
-	if (!machine || machine->state != MACHINE_DRAINING || machine->reason == REMOVAL_RELEASED ||
+	if (!machine || machine->state != MACHINE_DRAINING || machine->removal.reason == REMOVAL_RELEASED ||
 	    !node_is(machine->node, NODE_READY))
 		return false;
 	judge(p, node, NODE_RESCUED, text);
@@ -156,7 +163,7 @@ bool removal_call_off(struct planner *p, struct planned_node *node, const char *
 
 static void resume_drain(struct planner *p, struct planned_node *node, struct budgets *budgets)
 {
-	enum removal_reason reason = node->machine->reason;
+	enum removal_reason reason = node->machine->removal.reason;
 	struct demands movers = { 0 };
 	const char *unplaced = NULL;
 
@@ -177,16 +184,14 @@ void removals_resume(struct planner *p, struct budgets *budgets)
 	CLUSTERS_EACH(cluster, p) {
 		VEC_EACH(each, &cluster->nodes) {
 			struct planned_node *node = *each;
-			enum machine_state state =
-				node->machine ? node->machine->state : MACHINE_USABLE;
+			const struct machine *machine = node->machine;
 
-			if (state != MACHINE_DRAINING && state != MACHINE_REMOVING)
+			if (!machine || (machine->state != MACHINE_DRAINING && !machine_is_leaving(machine)))
 				continue;
 			totals_add(p->leaving, node->info->is->allocatable, 1);
-			if (state == MACHINE_DRAINING) {
-				p->removals++;
+			p->removals += machine->state <= MACHINE_DRAINED;
+			if (machine->state == MACHINE_DRAINING)
 				resume_drain(p, node, budgets);
-			}
 		}
 	}
 }

@@ -1,4 +1,4 @@
-/* result.h - what a plan says: orders, and a verdict on each pod, node and request. */
+/* result.h - what a plan says: actions, and a verdict on each pod, node and request. */
 #pragma once
 
 #include "model/group.h"
@@ -43,17 +43,55 @@ struct node_verdict {
 	enum removal_reason reason;
 	const char *text;
 	bool has_nowhere_to_go; /* its pods were tried elsewhere, and do not fit */
-	const char *futility;	/* why it does not help the pod that it was ordered for, or NULL */
+};
+
+/* One machine of an order. */
+struct order_item {
+	struct machine *sleeper; /* NULL for a new one */
+	struct template_ids bought_for;
 };
 
 struct order {
 	struct group *group;
-	int count;
-	VEC(struct machine *) wake; /* in an inventory, which ones */
+	VEC(struct order_item) items;
+	bool wakes; /* every item is a sleeper; otherwise none is */
 	const char *cause;
 	const char *set;
 	int pods;
 	bool for_burst;
+};
+
+enum action_kind {
+	ACTION_ORDER,
+	ACTION_WAKE,
+	ACTION_DRAIN, /* and remove */
+	ACTION_KEEP,  /* call a drain off */
+	ACTION_CLEAN_UP,
+	ACTION_REMOVE_AGAIN,
+	ACTION_FORCE_OFF,
+	ACTION_GIVE_UP, /* on a removal */
+	ACTION_TAKE_BACK,
+	ACTION_DELETE_POOL,
+	ACTION_DELETE_NODE,
+	ACTION_KIND_COUNT,
+};
+
+/* The daemon changes no machine, pool or Node but to carry one of these out. */
+struct action {
+	enum action_kind kind;
+	struct group *group;
+	struct machine *machine;   /* NULL for an order, or a pool's */
+	const struct order *order; /* or NULL */
+	enum removal_reason removal;
+	int count;
+	const char *target, *reason;
+};
+
+/* Something for the daemon to remember. */
+struct lesson {
+	struct group *group;
+	const struct pod *pod;
+	struct futility futility;
 };
 
 /* A condition to set on a ProvisioningRequest. */
@@ -68,7 +106,10 @@ struct request_verdict {
 /* Points into the input, so it must be used before the clusters or groups change. */
 struct plan {
 	struct arena arena;
+	VEC(struct action) actions;
 	VEC(struct order) orders;
+	VEC(struct lesson *) lessons;
+	struct strings problems;
 	VEC(struct pod_verdict) pods;
 	VEC(struct node_verdict) nodes;
 	VEC(struct request_verdict) requests;
@@ -77,5 +118,6 @@ struct plan {
 	int64_t again_at_ms;	     /* when the passing of time may change it; 0 for never */
 };
 
+extern const char *const action_kind_names[ACTION_KIND_COUNT];
 extern const char *const pod_outcome_names[POD_OUTCOME_COUNT];
 extern const char *const node_outcome_names[NODE_OUTCOME_COUNT];

@@ -26,10 +26,10 @@ static int likeliest_first(const void *a, const void *b)
 	if (!order)
 		order = COMPARE(other->unready_ms != 0, one->unready_ms != 0);
 	if (!order)
-		order = COMPARE(one->unneeded_ms ? one->unneeded_ms : INT64_MAX,
-				other->unneeded_ms ? other->unneeded_ms : INT64_MAX);
+		order = COMPARE(one->usable.unneeded_ms ? one->usable.unneeded_ms : INT64_MAX,
+				other->usable.unneeded_ms ? other->usable.unneeded_ms : INT64_MAX);
 	if (!order)
-		order = COMPARE(one->rechecked_ms, other->rechecked_ms);
+		order = COMPARE(one->usable.rechecked_ms, other->usable.rechecked_ms);
 	if (!order)
 		order = COMPARE(one->group->priority, other->group->priority);
 	if (!order)
@@ -43,8 +43,8 @@ static const char *reason_to_keep(struct planner *p, const struct candidate *can
 	const struct group *group = node->group->in;
 	const struct planned_group *head = node->group->head;
 	bool has_gpus = amounts_gpus(node->info->is->allocatable) > 0;
-	int threshold = has_gpus ? group->policy.gpu_utilisation_permille :
-				   group->policy.utilisation_permille;
+	int threshold = has_gpus ? group->settings->policy.gpu_utilisation_permille :
+				   group->settings->policy.utilisation_permille;
 	const char *bar = removal_bar(p, node);
 
 	if (bar)
@@ -52,7 +52,7 @@ static const char *reason_to_keep(struct planner *p, const struct candidate *can
 	if (node->machine->unready_ms && group_is_unhealthy(group, p->policy))
 		return "so many of its group's nodes are not Ready that the fault may lie elsewhere";
 	if (node->machine->unready_ms && node_is(node->info->real, NODE_CORDONED) &&
-	    group->style == GROUP_INVENTORY)
+	    node->machine->server)
 		return "it is cordoned and not Ready, so someone may be working on it";
 	if (candidate->idle || node->machine->unready_ms || node->released ||
 	    node->used_permille < threshold || head->size - head->leaving > head->bounds.most)
@@ -158,7 +158,7 @@ static void plan_in_cluster(struct planner *p, struct planned_cluster *cluster,
 			judge(p, candidate->node, NODE_UNJUDGED,
 			      "it is underused, and its turn to be tried will come");
 			if (underused < MAX_UNDERUSED_AT_ONCE &&
-			    !candidate->node->machine->rechecked_ms)
+			    !candidate->node->machine->usable.rechecked_ms)
 				time_until(p, p->in->now_ms + 10 * SECOND_MS);
 		}
 	}

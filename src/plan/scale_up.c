@@ -1,7 +1,6 @@
 #include "plan/scale_up.h"
 
 #include "plan/expander.h"
-#include "plan/futility.h"
 #include "plan/pack.h"
 #include "plan/purchase.h"
 
@@ -33,11 +32,10 @@ static int smallest_first(const void *a, const void *b)
 }
 
 static struct planned_node *buy_for(struct planner *p, const struct group_list *groups,
-				    const struct demand *demand, const struct pod *pod)
+				    const struct demand *demand)
 {
 	VEC_EACH(group, groups) {
-		struct planned_node *node =
-			futile_node(p, *group, demand) ? NULL : purchase(p, *group, pod, NULL);
+		struct planned_node *node = purchase(p, *group, demand, NULL);
 
 		if (node)
 			return node;
@@ -51,9 +49,9 @@ static struct planned_node *supply(struct planner *p, struct suppliers *from,
 	struct planned_node *node;
 
 	VEC_SORT(&from->sharing, smallest_first);
-	node = buy_for(p, &from->sharing, demand, pod);
+	node = buy_for(p, &from->sharing, demand);
 	if (!node && fit_depends_on_others(pod))
-		node = buy_for(p, &from->regulars, demand, pod);
+		node = buy_for(p, &from->regulars, demand);
 	return node;
 }
 
@@ -78,7 +76,7 @@ static void fill(struct planner *p, struct suppliers *from, const struct demands
 		first_alike = demand->first_alike;
 		if (hopeless || !(variant = demand_variant(demand, cluster)))
 			continue;
-		node = pack_find(cluster, variant->pod, first, &cursor, NULL, NULL);
+		node = pack_find_new(p, demand, variant, first, &cursor);
 		if (!node)
 			node = supply(p, from, demand, variant->pod);
 		if (node)
@@ -123,7 +121,7 @@ static struct option estimate(struct planner *p, struct planned_group *group,
 			option.waste += unused_share(p, mark.purchases, resource);
 	}
 	if (served > 0)
-		option.price = (double)group->in->cost_per_hour * option.nodes / served;
+		option.price = (double)group->in->settings->cost_per_hour * option.nodes / served;
 	undo_to(p, mark);
 	return option;
 }
@@ -234,8 +232,6 @@ bool scale_up_serve(struct planner *p, const struct demands *demands, int64_t ab
 	VEC_EACH(demand, demands)
 		*VEC_ADD(&left) = *demand;
 	demands_drop_placed(&left);
-	if (left.count && !p->knows_new_nodes)
-		futility_gather(p);
 	GROUPS_EACH(group, p) {
 		group->times_chosen = 0;
 		if (!group->obstacle && group->in->priority > above_priority)

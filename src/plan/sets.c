@@ -4,6 +4,7 @@
 
 #include "base/str.h"
 #include "plan/explain.h"
+#include "plan/futility.h"
 #include "plan/pack.h"
 #include "plan/purchase.h"
 #include "plan/scale_up.h"
@@ -184,6 +185,7 @@ static const char *list_members(struct planner *p, struct planned_cluster *clust
 			*VEC_ADD_IN(&p->arena, members) = member;
 		}
 	}
+	futility_apply(p, members);
 	demands_sort(p, members);
 	return NULL;
 }

@@ -5,7 +5,8 @@
 #pragma once
 
 #include "base/conf.h"
-#include "model/group.h"
+#include "model/group_settings.h"
+#include "model/labels.h"
 #include "net/tls_config.h"
 #include "provider/budget.h"
 #include "provider/reply_cache.h"
@@ -20,7 +21,7 @@ struct rest_message;
 
 /* A group, with what its provider needs to know of it. */
 struct subject {
-	struct group group;
+	struct group_settings group;
 	struct provider *provider;
 	void *settings;	  /* filled from the type's group_keys */
 	const char *size; /* for a pool that is made on demand; otherwise NULL */

@@ -3,7 +3,8 @@
 #include <stdio.h>
 
 #include "base/str.h"
-#include "ctl/config.h"
+#include "config/keys.h"
+#include "provider/registry.h"
 
 static void print_keys(const char *heading, const char *type, const struct conf_key *key)
 {

@@ -1,7 +1,14 @@
 /* Readers of whole files, each followed by a plan. No real file or socket can be reached. */
 #include <errno.h>
 
-#include "cli/cli.h"
+#include "base/str.h"
+#include "cli/import.h"
+#include "cli/once.h"
+#include "cli/plan.h"
+#include "config/config.h"
+#include "ctl/state_read.h"
+#include "ctl/state_write.h"
+#include "fleet/groups.h"
 #include "fuzz.h"
 #include "kube/kubeconfig.h"
 #include "sys/os_socket.h"
@@ -92,8 +99,8 @@ static void save_and_load(struct ctl *ctl, const struct plan *plan UNUSED)
 	struct json_writer w = { 0 };
 	struct err err;
 
-	state_write(ctl, &w);
-	HOLDS(json_parse(&ctl->config->arena, w.out.data, w.out.length, &err));
+	state_write(&ctl->fleet, &ctl->priorities, &w);
+	HOLDS(json_parse(&ctl->fleet.config->arena, w.out.data, w.out.length, &err));
 	buf_free(&w.out);
 }
 
@@ -101,7 +108,7 @@ void fuzz_state(const char *bytes, size_t length, struct arena *arena)
 {
 	struct err err;
 	const struct json *state = json_parse(arena, bytes, length, &err);
-	struct ctl ctl = { .is_offline = true, .show = save_and_load };
+	struct ctl ctl = { .fleet.is_offline = true, .show = save_and_load };
 	struct config *config;
 
 	if (!state)
@@ -109,7 +116,8 @@ void fuzz_state(const char *bytes, size_t length, struct arena *arena)
 	config = load_config("fixed.conf", CONFIG_NO_PROVIDERS);
 	HOLDS(config);
 	ctl_start(&ctl, config, MODE_ONCE);
-	state_read(&ctl, state, &err);
+	groups_free(&ctl.fleet);
+	state_read(&ctl.fleet, &ctl.priorities, state, &err);
 	loop_run();
 	ctl_free(&ctl);
 }

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "cli/cli.h"
+#include "cli/run.h"
 
 void launch_daemon(void)
 {

@@ -154,7 +154,7 @@ static void list(struct op *op)
 
 static void write_new_pool(struct op *op, struct json_writer *w)
 {
-	const struct group *group = &op->subject->group;
+	const struct group_settings *group = &op->subject->group;
 
 	jw_string(w, "vmSize", op->subject->size);
 	jw_string(w, "mode", "User");

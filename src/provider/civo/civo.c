@@ -280,7 +280,7 @@ static void set_count(struct op *op, int count)
 
 static void create_pool(struct op *op)
 {
-	const struct group *group = &op->subject->group;
+	const struct group_settings *group = &op->subject->group;
 	struct json_writer w = { 0 };
 
 	jw_object(&w, NULL);

@@ -1,0 +1,16 @@
+/* once.h - what plan, why and check share: one look, one plan. */
+#pragma once
+
+#include "cli/cli.h"
+#include "ctl/ctl.h"
+
+/* NULL, after printing its errors, if the file has any. */
+struct config *load_config(const char *path, enum config_use use);
+/*
+ * Makes one plan, from the live clusters or from the files given, and hands it to ctl->show.
+ * Returns an exit status.
+ */
+int plan_once(struct ctl *ctl, const struct arguments *arguments);
+void write_pod_verdict(struct json_writer *w, const struct fleet *fleet,
+		       const struct pod_verdict *verdict);
+void print_group_reasons(const struct fleet *fleet, const struct pod_verdict *verdict);

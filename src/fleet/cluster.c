@@ -1,0 +1,255 @@
+#include "fleet/cluster.h"
+
+#include <stdlib.h>
+
+#include "base/str.h"
+#include "base/units.h"
+
+/* After a break, the events that were missed take a moment to arrive. */
+#define CATCH_UP_MS SECOND_MS
+
+static void on_objects_changed(void *user, enum change change)
+{
+	tick_for_change(&((struct cluster *)user)->fleet->ticker, change);
+}
+
+static bool holds_lease(const struct cluster *cluster)
+{
+	return !cluster->lease.kube || lease_held(&cluster->lease);
+}
+
+/* Not if it has been in other hands since the term began. */
+static bool holds_same_lease(const struct cluster *cluster)
+{
+	return holds_lease(cluster) && cluster->lease_takings == cluster->lease.takings;
+}
+
+static void on_lease_changed(void *user)
+{
+	struct cluster *cluster = user;
+	struct fleet *fleet = cluster->fleet;
+	bool is_failing = cluster->lease.trouble.kind != ERR_NONE;
+	bool is_as_before = cluster->term ? holds_same_lease(cluster) : !holds_lease(cluster);
+
+	if (fleet->is_stopping)
+		loop_stop();
+	else if (!is_as_before || is_failing != (cluster->lease_error != NULL) || !fleet->has_planned)
+		tick_soon(&fleet->ticker);
+	else if (cluster->term)
+		fleet->send(fleet->ticker.user);
+}
+
+struct cluster *cluster_new(struct fleet *fleet, const struct cluster_settings *settings)
+{
+	struct cluster *cluster = xcalloc(1, sizeof(*cluster));
+
+	cluster->fleet = fleet;
+	cluster->settings = settings;
+	return cluster;
+}
+
+static bool is_optional(enum kind kind)
+{
+	return kind >= KIND_PROVISIONING_REQUEST;
+}
+
+void cluster_connect(struct cluster *cluster)
+{
+	const struct fleet *fleet = cluster->fleet;
+	const struct settings *settings = fleet->settings;
+
+	if (!cluster->kube)
+		cluster->kube = kube_new(cluster->settings->kubeconfig, cluster->settings->context);
+	cluster->outbox.kube = cluster->kube;
+	for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+		struct watch *watch = &cluster->watches[kind];
+
+		if (!watch->started)
+			*watch = (struct watch){ .kube = cluster->kube,
+						 .snapshot = &cluster->snapshot,
+						 .kind = kind,
+						 .optional = is_optional(kind),
+						 .list_only = fleet->mode == MODE_ONCE,
+						 .changed = on_objects_changed,
+						 .user = cluster };
+		watch->period_ms = settings->watch_period_ms;
+		if (kind == KIND_CLUSTER_SUMMARY ? cluster->settings->burst_from != NO_CLUSTER :
+						   kind != KIND_POD_TEMPLATE)
+			watch_start(watch);
+	}
+	cluster->lease.duration_ms = settings->lease_duration_ms;
+	if (fleet->mode != MODE_RUN || !settings->leader_elect || cluster->lease.kube)
+		return;
+	cluster->lease = (struct lease){ .kube = cluster->kube,
+					 .namespace = settings->namespace,
+					 .name = settings->lease_name,
+					 .identity = fleet->identity,
+					 .duration_ms = settings->lease_duration_ms,
+					 .changed = on_lease_changed,
+					 .user = cluster };
+	lease_start(&cluster->lease);
+}
+
+void cluster_free(struct cluster *cluster)
+{
+	if (cluster->kube) {
+		for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+			watch_stop(&cluster->watches[kind]);
+		lease_stop(&cluster->lease);
+		outbox_free(&cluster->outbox);
+		kube_free(cluster->kube);
+	}
+	snapshot_free(&cluster->snapshot);
+	free(cluster->trouble);
+	free(cluster->lease_error);
+	free(cluster);
+}
+
+/* Why the snapshot may be behind, or NULL. Optional kinds hold up nothing else. */
+static const char *find_trouble(const struct cluster *cluster)
+{
+	for (enum kind kind = 0; cluster->kube && !is_optional(kind); kind++) {
+		const struct watch *watch = &cluster->watches[kind];
+
+		if (watch->trouble.kind)
+			return watch->trouble.text;
+		if (watch->listed && !watch_is_current(watch))
+			return "the API server has gone silent";
+	}
+	return NULL;
+}
+
+bool cluster_has_answered(const struct cluster *cluster)
+{
+	for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+		const struct watch *watch = &cluster->watches[kind];
+
+		if (watch->started && !watch->listed && !watch->trouble.kind)
+			return false;
+	}
+	return !cluster->lease.kube || cluster->lease.answered;
+}
+
+/* The last leader's marks say what it was doing, so they must be read as it left them. */
+static bool has_seen_last_marks(struct cluster *cluster)
+{
+	struct watch *nodes = &cluster->watches[KIND_NODE];
+
+	if (!cluster->was_standby)
+		return true;
+	if (!cluster->taken_ms)
+		cluster->taken_ms = now_ms();
+	if (nodes->proven_ms < cluster->taken_ms)
+		watch_relist(nodes);
+	return nodes->proven_ms >= cluster->taken_ms;
+}
+
+static void refresh_term(struct cluster *cluster)
+{
+	const struct lease *lease = &cluster->lease;
+	const char *name = cluster->settings->name;
+
+	if (cluster->term && !holds_same_lease(cluster)) {
+		log_warning("cluster %s: lost the lease; doing nothing there", name);
+		cluster->term = 0;
+		cluster->was_standby = true;
+	}
+	if (!holds_same_lease(cluster))
+		cluster->taken_ms = 0;
+	cluster->lease_takings = lease->takings;
+	if (!holds_lease(cluster) && lease->holder && !cluster->was_standby) {
+		log_info("cluster %s: standing by; %s holds the lease", name, lease->holder);
+		cluster->was_standby = true;
+	}
+	if (!cluster->term && holds_lease(cluster) && has_seen_last_marks(cluster)) {
+		if (lease->kube)
+			log_info("cluster %s: took the lease", name);
+		cluster->term = ++cluster->fleet->serial;
+		cluster->stood_by = cluster->was_standby;
+		cluster->was_standby = false;
+		cluster->taken_ms = 0;
+	}
+	if (!cluster->trouble)
+		note_problem(&cluster->lease_error,
+			     lease->trouble.kind ? lease->trouble.text : NULL, "cluster", name);
+}
+
+void cluster_refresh(struct cluster *cluster)
+{
+	const struct watch *requests = &cluster->watches[KIND_PROVISIONING_REQUEST];
+	const char *trouble = find_trouble(cluster);
+	bool listed = true;
+
+	if (requests->listed && !requests->absent)
+		watch_start(&cluster->watches[KIND_POD_TEMPLATE]);
+	for (enum kind kind = 0; cluster->kube && !is_optional(kind); kind++)
+		listed &= cluster->watches[kind].listed;
+	if (cluster->trouble && !trouble)
+		cluster->current_since_ms = now_ms();
+	cluster->fleet->counters.api_errors += trouble && !cluster->trouble;
+	cluster->is_listed = listed;
+	note_problem(&cluster->trouble, trouble, "cluster", cluster->settings->name);
+	if (now_ms() < cluster->current_since_ms + CATCH_UP_MS)
+		tick_at(&cluster->fleet->ticker, cluster->current_since_ms + CATCH_UP_MS);
+	refresh_term(cluster);
+}
+
+bool cluster_may_act(const struct cluster *cluster)
+{
+	return cluster->fleet->mode == MODE_RUN && !cluster->fleet->is_stopping && cluster->is_listed &&
+	       cluster->term && holds_same_lease(cluster);
+}
+
+const char *cluster_doubt(const struct cluster *cluster)
+{
+	const char *trouble = find_trouble(cluster);
+
+	if (trouble || !cluster->is_listed)
+		return str_or(trouble, "it is still being listed");
+	if (cluster->trouble || now_ms() < cluster->current_since_ms + CATCH_UP_MS)
+		return "it has only just come back into view";
+	VEC_EACH(bad, &cluster->snapshot.unreadable) {
+		/* A pod that was seen before keeps its own node; a drain's last look finds any
+		 * other. */
+		if (bad->kind == KIND_BUDGET || (bad->kind == KIND_POD && !bad->name))
+			return "it has an object that could not be read";
+	}
+	return NULL;
+}
+
+int64_t cluster_cache_age_ms(const struct cluster *cluster)
+{
+	int64_t oldest_ms = now_ms();
+
+	for (enum kind kind = 0; !is_optional(kind); kind++) {
+		const struct watch *watch = &cluster->watches[kind];
+
+		oldest_ms = MIN(oldest_ms,
+				watch->listed ? watch->current_ms : cluster->fleet->waits_since_ms);
+	}
+	return now_ms() - oldest_ms;
+}
+
+bool cluster_has_noted(const struct cluster *cluster, uint64_t serial)
+{
+	return !cluster->lease.kube || cluster->lease.noted >= serial;
+}
+
+void cluster_tell_pod(struct cluster *cluster, const struct pod *pod, const char *uid,
+		      const char *reason, bool is_warning, const char *message)
+{
+	if (cluster_may_act(cluster))
+		outbox_post(&cluster->outbox, (struct kube_event){ "Pod", pod->namespace, pod->name,
+								   uid, reason, message, is_warning });
+}
+
+void cluster_tell_node(struct cluster *cluster, const char *name, const char *reason,
+		       bool is_warning, const char *message)
+{
+	const struct node *node = snapshot_node(&cluster->snapshot, name);
+
+	if (name && cluster_may_act(cluster))
+		outbox_post(&cluster->outbox,
+			    (struct kube_event){ "Node", NULL, name, node ? node->is.uid : NULL,
+						 reason, message, is_warning });
+}

@@ -1,0 +1,148 @@
+#include "fleet/gate.h"
+
+#include "fleet/link.h"
+#include "model/match.h"
+
+static int check_nodes_are_fresh(const struct cluster *cluster, int64_t since_ms, struct err *err)
+{
+	if (cluster->watches[KIND_NODE].proven_ms < MAX(since_ms, now_ms() - LIST_LASTS_MS))
+		return err_set(err, ERR_STALE, "the Nodes have not just been listed");
+	return 0;
+}
+
+static int check_has_no_lookalike(const struct cluster *cluster, const struct machine *machine,
+				  struct err *err)
+{
+	const struct node *node =
+		match_lookalike(&cluster->snapshot, machine, cluster->fleet->clock_offset_ms);
+
+	return node ? err_set(err, ERR_RETRY, "Node %s may be it", node->name) : 0;
+}
+
+static int check_count(const struct gate_request *request, struct err *err)
+{
+	int proven = group_proven(request->group);
+
+	if (request->count < proven)
+		return err_set(err, ERR_RETRY, "a count of %d is below its %d working machines",
+			       request->count, proven);
+	if (group_is_smaller(request->group))
+		return err_set(err, ERR_RETRY, "%s", request->group->conflict->message);
+	return 0;
+}
+
+/* A place may have been filled just now, by a machine that the provider does not list yet. */
+static int check_lowering(const struct gate_request *request, struct err *err)
+{
+	if (check_count(request, err) < 0 || check_nodes_are_fresh(request->cluster, 0, err) < 0)
+		return -1;
+	VEC_EACH(machine, &request->group->machines) {
+		if (machine_is_place(*machine) &&
+		    check_has_no_lookalike(request->cluster, *machine, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int check_never_worked(const struct cluster *cluster, const struct machine *machine,
+			      struct err *err)
+{
+	if (node_is(machine->node, NODE_READY))
+		return err_set(err, ERR_RETRY, "its Node is Ready");
+	/* Its order was refused, so there is at most a part of it. */
+	if (!machine->id && !machine->server)
+		return 0;
+	if (machine->node && node_mark(machine->node) < MARK_SENDING)
+		return err_set(err, ERR_RETRY, "its Node is not marked yet");
+	if (check_nodes_are_fresh(cluster, 0, err) < 0)
+		return -1;
+	return machine->removal.is_remnant ? 0 : check_has_no_lookalike(cluster, machine, err);
+}
+
+static int check_is_empty(const struct cluster *cluster, const struct machine *machine,
+			  struct err *err)
+{
+	const struct node *node = snapshot_node(&cluster->snapshot, machine->node_name);
+	const struct pod *pod = node_workload(node);
+	struct own_host host = fleet_host(cluster->fleet);
+	const char *protection = node ? node_protection(&host, node) : NULL;
+
+	if (now_ms() - machine->link->emptied_ms > LOOK_LASTS_MS)
+		return err_set(err, ERR_STALE, "its Node has not just been seen empty");
+	if (pod)
+		return err_set(err, ERR_RETRY, "pod %s/%s is on it", pod->namespace, pod->name);
+	if (node && !mark_is_removal(node_mark(node)))
+		return err_set(err, ERR_RETRY, "its Node is not tainted");
+	return protection ? err_set(err, ERR_RETRY, "%s", protection) : 0;
+}
+
+static int check_removal(const struct cluster *cluster, const struct machine *machine,
+			 struct err *err)
+{
+	const struct group *group = machine->group;
+	bool is_wanted = machine->state == MACHINE_DRAINED || machine->state == MACHINE_RETRYING ||
+			 machine->state == MACHINE_REMOVING || machine->state == MACHINE_STOPPING;
+
+	if (!is_wanted || group->settings->is_orphan)
+		return err_set(err, ERR_RETRY, "it is no longer to be removed");
+	if (group_is_smaller(group))
+		return err_set(err, ERR_RETRY, "%s", group->conflict->message);
+	if (machine->removal.reason == REMOVAL_FAILED)
+		return check_never_worked(cluster, machine, err);
+	return check_is_empty(cluster, machine, err);
+}
+
+static int check_node_deletion(const struct machine *machine, struct err *err)
+{
+	const struct node *node = machine->node;
+	bool is_ours = machine_was_sent_away(machine) && mark_is_removal(node_mark(node));
+
+	if (machine->state != MACHINE_GONE || machine->sighting.seen != SEEN_MISSING || !node)
+		return err_set(err, ERR_RETRY, "its machine is not known to be gone");
+	if (now_ms() - machine->sighting.last_ms > LIST_LASTS_MS)
+		return err_set(err, ERR_STALE, "its provider has not just been asked");
+	if (node_is(node, NODE_READY) && (!is_ours || node_workload(node)))
+		return err_set(err, ERR_RETRY, "its kubelet may still be reporting");
+	return 0;
+}
+
+static int check_destruction(const struct gate_request *request, struct err *err)
+{
+	const struct machine *machine = request->machine;
+	const char *doubt = cluster_doubt(request->cluster);
+
+	if (doubt)
+		return err_set(err, ERR_RETRY, "cluster %s: %s", request->cluster->settings->name,
+			       doubt);
+	if (request->kind == GATE_LOWER_COUNT)
+		return check_lowering(request, err);
+	if (machine->link->term != request->term)
+		return err_set(err, ERR_RETRY, "its marks have not been read since we took over");
+	if (machine_is_disputed(machine))
+		return err_set(err, ERR_RETRY, "%s", machine->conflict->message);
+	if (request->kind == GATE_REMOVE)
+		return check_removal(request->cluster, machine, err);
+	if (request->kind == GATE_DELETE_NODE)
+		return check_node_deletion(machine, err);
+	if (machine->state != MACHINE_DRAINING)
+		return err_set(err, ERR_RETRY, "it is no longer being drained");
+	return 0;
+}
+
+int gate_check(const struct gate_request *request, struct err *err)
+{
+	if (!cluster_may_act(request->cluster) || request->term != request->cluster->term)
+		return err_set(err, ERR_RETRY, "the lease has been lost since that was decided");
+	switch (request->kind) {
+	case GATE_WRITE:
+		return 0;
+	case GATE_START:
+		if (!machine_is_coming(request->machine))
+			return err_set(err, ERR_RETRY, "it is no longer wanted");
+		return 0;
+	case GATE_RAISE_COUNT:
+		return check_count(request, err);
+	default:
+		return check_destruction(request, err);
+	}
+}

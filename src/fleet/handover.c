@@ -1,0 +1,210 @@
+#include "fleet/handover.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "fleet/life.h"
+#include "fleet/lists.h"
+#include "fleet/pool_count.h"
+
+/* An object's annotations hold 256 KiB. */
+#define MAX_NOTE_BYTES (200 * KIB)
+/* By then the lists tell, and the pods that it was for may be gone. */
+#define OLD_ORDER_SETTLES 5
+
+/* The same for both leaders, whatever their files call the group and its provider. */
+static struct short_text key_of(const struct group *group)
+{
+	const struct provider *provider = group->link->provider;
+	uint64_t hash = str_stable_hash(1, provider->type->name);
+	struct short_text key;
+
+	hash = str_stable_hash(hash, str_or(provider->api_url, ""));
+	if (!group->kind->has_servers)
+		hash = str_stable_hash(hash, group->settings->pool);
+	snprintf(key.text, sizeof(key.text), "%" PRIx64, hash);
+	return key;
+}
+
+static void write_pool(struct json_writer *w, const struct group *group)
+{
+	const struct group_link *link = group->link;
+	const struct open_order *order = &link->pool.order;
+	int count = order->to ? order->to : pool_expected_count(group);
+
+	if (!order->to && now_ms() >= link->written_ms + link->settle_ms)
+		return;
+	jw_object(w, NULL);
+	jw_string(w, "group", key_of(group).text);
+	jw_int(w, "from", order->to ? order->from : count);
+	jw_int(w, "to", count);
+	jw_int(w, "tries", order->tries + (order->serial != 0));
+	jw_object_end(w);
+}
+
+static void write_singles(struct json_writer *w, const struct group *group)
+{
+	VEC_EACH(each, &group->machines) {
+		const struct machine *machine = *each;
+		bool may_be_unlisted = machine->state == MACHINE_STARTING && machine->ours &&
+				       now_ms() < machine->since_ms + group->link->settle_ms;
+
+		if ((machine->state != MACHINE_ORDERED && !may_be_unlisted) ||
+		    w->out.length > MAX_NOTE_BYTES)
+			continue;
+		jw_object(w, NULL);
+		jw_string(w, "group", key_of(group).text);
+		jw_string(w, "name", machine->name);
+		jw_object_end(w);
+	}
+}
+
+static bool takes_orders(const struct group *group, const struct cluster *cluster)
+{
+	return group->link->cluster == cluster && group->link->provider && !group->settings->is_orphan;
+}
+
+void handover_write(struct cluster *cluster)
+{
+	const struct fleet *fleet = cluster->fleet;
+	struct json_writer w = { 0 };
+	uint64_t serial = 0;
+
+	if (!cluster->lease.kube || !cluster_may_act(cluster))
+		return;
+	jw_object(&w, NULL);
+	jw_string(&w, "by", fleet->identity);
+	jw_string(&w, "at", date_text(wall_ms()).text);
+	jw_array(&w, "orders");
+	VEC_EACH(each, &fleet->groups) {
+		const struct group *group = *each;
+
+		if (!takes_orders(group, cluster))
+			continue;
+		if (group->kind->has_count)
+			write_pool(&w, group);
+		else
+			write_singles(&w, group);
+		serial = MAX(serial, group->link->pool.order.serial);
+		VEC_EACH(machine, &group->machines) {
+			if ((*machine)->state == MACHINE_ORDERED)
+				serial = MAX(serial, (*machine)->order.serial);
+		}
+	}
+	jw_array_end(&w);
+	jw_object_end(&w);
+	lease_set_note(&cluster->lease, w.out.data, serial);
+	buf_free(&w.out);
+}
+
+static struct machine *find_machine(const struct group *group, const char *key)
+{
+	VEC_EACH(machine, &group->machines) {
+		if (str_eq(machine_key(*machine), key))
+			return *machine;
+	}
+	return NULL;
+}
+
+/* Under the same name it cannot be made twice, so the order is simply sent again. */
+static void inherit_single(struct group *group, const char *name)
+{
+	struct machine *machine = find_machine(group, name);
+
+	if (!machine && group->kind->names_machines && str_after_nocase(name, group->settings->pool)) {
+		machine = machine_new(group, MACHINE_UNKNOWN);
+		machine->name = xstrdup(name);
+	}
+	if (!machine || !life_has_step(machine->state, EVENT_ORDER_INHERITED))
+		return;
+	life_step(machine, EVENT_ORDER_INHERITED, NULL);
+	machine->order.tries = 1;
+	machine->order.serial = ++group->link->fleet->serial;
+}
+
+static int count_at(const struct json *order, const char *key)
+{
+	return (int)MIN(MAX(json_int(order, key, 0), 0), 1000000);
+}
+
+static void inherit(struct group *group, const struct json *note)
+{
+	struct short_text key = key_of(group);
+
+	if (wall_ms() - json_date(note, "at") > OLD_ORDER_SETTLES * group->link->settle_ms + SECOND_MS)
+		return;
+	JSON_EACH(order, json_get(note, "orders")) {
+		if (!json_is(order, "group", key.text))
+			continue;
+		if (group->kind->has_count)
+			pool_inherit_order(group, count_at(order, "from"), count_at(order, "to"),
+					   count_at(order, "tries"));
+		else if (json_string(order, "name"))
+			inherit_single(group, json_string(order, "name"));
+	}
+}
+
+void handover_read(struct cluster *cluster)
+{
+	struct fleet *fleet = cluster->fleet;
+	const char *text = str_or(cluster->lease.found_note, "");
+	struct arena arena = { 0 };
+	const struct json *note;
+	struct err ignored;
+
+	if (!cluster->term || cluster->handed_over == cluster->lease.takings)
+		return;
+	cluster->handed_over = cluster->lease.takings;
+	note = json_parse(&arena, text, strlen(text), &ignored);
+	if (cluster->stood_by)
+		fleet->waits_since_ms = now_ms();
+	VEC_EACH(each, &fleet->groups) {
+		struct group *group = *each;
+
+		if (!takes_orders(group, cluster))
+			continue;
+		if (cluster->stood_by)
+			lists_distrust(group);
+		else if (note && !json_is(note, "by", fleet->identity))
+			group->known &= group->link->is_listed;
+		inherit(group, note);
+	}
+	arena_free(&arena);
+}
+
+static void adopt_marked(struct cluster *cluster, const struct node *node)
+{
+	const struct marks *marks = node->is.marks;
+
+	VEC_EACH(each, &cluster->fleet->groups) {
+		struct group *group = *each;
+		struct machine *machine;
+
+		if (!takes_orders(group, cluster) || group->kind->has_servers ||
+		    !group->link->is_listed || !str_eq(group->settings->pool, marks->pool))
+			continue;
+		machine = find_machine(group, marks->id);
+		if (machine && machine->node_name)
+			return;
+		if (!machine) {
+			machine = machine_new(group, MACHINE_UNKNOWN);
+			xstrset(group->kind->has_count ? &machine->id : &machine->name, marks->id);
+			group_list_soon(group);
+		}
+		machine->node_name = xstrdup(node->name);
+		machine->node = (struct node *)node;
+		machine->node->machine = machine;
+		machine->link->term = 0;
+		return;
+	}
+}
+
+void handover_adopt_marked(struct cluster *cluster)
+{
+	MAP_EACH(const struct node, node, &cluster->snapshot.nodes) {
+		if (!node->machine && node_mark(node) >= MARK_SENDING && node->is.marks->id &&
+		    !node->is_foreign && !node_is(node, NODE_UNMANAGED))
+			adopt_marked(cluster, node);
+	}
+}

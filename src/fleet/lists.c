@@ -1,0 +1,246 @@
+#include "fleet/lists.h"
+
+#include "fleet/pool_count.h"
+#include "fleet/sightings.h"
+
+#define DESCRIBE_EVERY_MS (10 * MINUTE_MS)
+/* A surprise is looked into closely for this long, and after that with the routine lists. */
+#define CLOSE_WATCH_MS (5 * MINUTE_MS)
+/* Between our clock and the provider's, when it says when an order failed. */
+#define FILL_CLOCK_SLACK_MS (2 * SECOND_MS)
+
+/* Idle lists fall on one beat, so that a provider can answer all its groups with one request. */
+static int64_t next_beat_ms(int64_t period_ms)
+{
+	return (now_ms() / period_ms + 1) * period_ms;
+}
+
+static int64_t retry_at_ms(const struct op *op, int failures)
+{
+	int64_t delay_ms = MIN(SECOND_MS << MIN(failures, 10), op->provider->refresh_ms);
+	int64_t jittered_ms = jitter_ms(delay_ms);
+
+	return now_ms() + MAX(jittered_ms, op->retry_after_ms);
+}
+
+/* The routine answers of one beat share a plan. */
+static void note_answer(struct fleet *fleet, bool is_routine)
+{
+	if (is_routine)
+		tick_for_change(&fleet->ticker, CHANGE_SOME);
+	else
+		tick_soon(&fleet->ticker);
+}
+
+static bool is_awaited(const struct machine *machine)
+{
+	const struct sighting *sighting = &machine->sighting;
+	bool is_negative = sighting->seen >= SEEN_DELETING && sighting->seen <= SEEN_MISSING;
+
+	if (machine_is_coming(machine) || machine_is_leaving(machine))
+		return true;
+	return is_negative && machine_is_billed(machine) &&
+	       now_ms() - sighting->first_ms < CLOSE_WATCH_MS;
+}
+
+static void on_described(void *user, struct op *op, const struct err *err)
+{
+	struct group *group = user;
+	struct group_link *link = group->link;
+	bool is_routine = link->is_described && !err && !link->describe_error;
+
+	link->describing = NULL;
+	link->is_described = true;
+	link->describe_at_ms =
+		err ? retry_at_ms(op, link->failed_describes++) : next_beat_ms(DESCRIBE_EVERY_MS);
+	note_problem(&link->describe_error, err ? err->text : NULL, "group", group->name);
+	if (!err) {
+		shape_free(&group->described);
+		shape_overlay(&group->described, &op->shape);
+		link->template_is_stale = true;
+		link->failed_describes = 0;
+		note_problem(&link->warning, op->warning, "group", group->name);
+	}
+	note_answer(link->fleet, is_routine);
+}
+
+void lists_ask_description(struct group *group)
+{
+	struct group_link *link = group->link;
+
+	if (link->describing || link->describe_at_ms == INT64_MAX)
+		return;
+	if (now_ms() < link->describe_at_ms) {
+		tick_at(&link->fleet->ticker, link->describe_at_ms);
+		return;
+	}
+	link->describing = group_op(group, on_described, group);
+	op_start(link->describing, link->provider->type->describe);
+}
+
+/* Returns whether it is news, or still in doubt. */
+static bool note_count(struct group *group, const struct listing *listing)
+{
+	struct pool_link *pool = &group->link->pool;
+	bool is_news = !group->pool.is_trusted || pool->count != listing->target;
+
+	pool->count = listing->target;
+	pool->is_unsettled = listing->unsettled;
+	pool->is_absent = listing->absent;
+	pool->is_current = true;
+	/* Until the next tick has judged it. */
+	group->pool.is_trusted &= !is_news && !listing->unsettled;
+	if (listing->fill.kind)
+		pool_fail_places(group, &listing->fill,
+				 listing->fill_unix_ms - group->link->fleet->clock_offset_ms +
+					 FILL_CLOCK_SLACK_MS);
+	return is_news;
+}
+
+static void on_listed(void *user, struct op *op, const struct err *err)
+{
+	struct group *group = user;
+	struct group_link *link = group->link;
+	bool is_news = !link->is_listed;
+	bool is_busy = false;
+
+	link->list = NULL;
+	link->has_answered = true;
+	link->is_listed = !err;
+	note_problem(&link->list_error, err ? err->text : NULL, "group", group->name);
+	group->trouble = link->list_error;
+	if (err) {
+		link->fleet->counters.provider_errors++;
+		link->list_at_ms = retry_at_ms(op, link->failed_lists++);
+		tick_soon(&link->fleet->ticker);
+		return;
+	}
+	link->failed_lists = 0;
+	link->listed_ms = link->list_began_ms;
+	is_news |= sightings_of_group(group, &op->listing, link->listed_ms);
+	if (group->kind->has_count) {
+		is_news |= note_count(group, &op->listing);
+		is_busy = link->pool.order.to || (link->pool.untrusted_since_ms &&
+			  now_ms() - link->pool.untrusted_since_ms < CLOSE_WATCH_MS);
+	} else {
+		group->known = true;
+	}
+	VEC_EACH(machine, &group->machines)
+		is_busy |= is_awaited(*machine);
+	link->list_at_ms = is_busy ? now_ms() + group_poll_ms(group, link->written_ms) :
+				     next_beat_ms(op->provider->refresh_ms);
+	note_answer(link->fleet, !is_news && !is_busy);
+	tick_at(&link->fleet->ticker, link->list_at_ms);
+}
+
+void lists_ask_provider(struct group *group)
+{
+	struct group_link *link = group->link;
+
+	if (link->list || link->change)
+		return;
+	if (now_ms() < link->list_at_ms) {
+		tick_at(&link->fleet->ticker, link->list_at_ms);
+		return;
+	}
+	link->list_began_ms = now_ms();
+	link->list = group_op(group, on_listed, group);
+	op_start(link->list, link->provider->type->list);
+}
+
+static bool all_have_answered(const struct group *group)
+{
+	VEC_EACH(machine, &group->machines) {
+		if (!(*machine)->link->has_answered && !(*machine)->unreachable)
+			return false;
+	}
+	return true;
+}
+
+static void on_server_listed(void *user, struct op *op, const struct err *err)
+{
+	struct machine *machine = user;
+	struct machine_link *link = machine->link;
+	struct group *group = machine->group;
+	struct fleet *fleet = fleet_of(machine);
+	bool is_news = !link->has_answered || !err != !machine->unreachable;
+
+	link->list = NULL;
+	link->has_answered = true;
+	note_problem(&machine->unreachable, err ? err->text : NULL, "machine", machine->name);
+	if (!err && op->listing.instances.count)
+		is_news |= sighting_of_machine(machine, &op->listing.instances.items[0],
+					       link->list_began_ms);
+	link->failed_lists = err ? link->failed_lists + 1 : 0;
+	fleet->counters.provider_errors += err != NULL;
+	if (err && err->kind == ERR_AUTH)
+		machine_lock_out(machine, err);
+	else if (err)
+		link->list_at_ms = retry_at_ms(op, link->failed_lists);
+	else if (is_awaited(machine))
+		link->list_at_ms = now_ms() + group_poll_ms(group, link->changed_ms);
+	else
+		link->list_at_ms = next_beat_ms(op->provider->refresh_ms);
+	if (!group->link->has_answered && all_have_answered(group)) {
+		group->link->has_answered = true;
+		tick_soon(&fleet->ticker);
+	}
+	if (is_news || (!err && (machine_is_billed(machine) != (machine->sighting.seen != SEEN_OFF) ||
+				 machine->state == MACHINE_FAILED || is_awaited(machine))))
+		tick_for_change(&fleet->ticker, CHANGE_SOME);
+	tick_at(&fleet->ticker, link->list_at_ms);
+}
+
+void lists_ask_controllers(struct group *group)
+{
+	VEC_EACH(each, &group->machines) {
+		struct machine *machine = *each;
+		struct machine_link *link = machine->link;
+
+		if (link->list || link->change)
+			continue;
+		if (now_ms() < link->list_at_ms) {
+			tick_at(&fleet_of(machine)->ticker, link->list_at_ms);
+			continue;
+		}
+		link->list_began_ms = now_ms();
+		link->list = group_op(group, on_server_listed, machine);
+		link->list->name = machine->name;
+		link->list->machine = link->settings;
+		link->list->is_suspect = machine->unreachable != NULL;
+		op_start(link->list, group->link->provider->type->list);
+	}
+	/* Each machine answers for itself, so one that is slow holds up only the first plan. */
+	group->link->is_listed = group->known = true;
+	group->link->has_answered = all_have_answered(group);
+	group->trouble = NULL;
+}
+
+void lists_cancel(struct group *group)
+{
+	struct group_link *link = group->link;
+
+	op_cancel(link->list);
+	op_cancel(link->describing);
+	link->list = link->describing = NULL;
+	link->list_at_ms = 0;
+	VEC_EACH(machine, &group->machines) {
+		op_cancel((*machine)->link->list);
+		(*machine)->link->list = NULL;
+		if (!(*machine)->unreachable)
+			(*machine)->link->list_at_ms = 0;
+	}
+}
+
+void lists_distrust(struct group *group)
+{
+	struct group_link *link = group->link;
+
+	lists_cancel(group);
+	link->is_listed = link->has_answered = group->known = false;
+	group->trouble = "its machines have not been listed yet";
+	VEC_EACH(machine, &group->machines) {
+		(*machine)->link->has_answered = false;
+		machine_forget_sighting(*machine);
+	}
+}

@@ -1,0 +1,16 @@
+/*
+ * node_writes.h - writes to Nodes and ProvisioningRequests. The marks that a Node should bear follow
+ * from its machine's state and are compared at every tick, so no crash can leave one behind.
+ */
+#pragma once
+
+#include "fleet/cluster.h"
+
+/* All of these are in a tick, and do nothing unless we may act. */
+void node_writes_tend_marks(struct cluster *cluster);
+void node_write_deletion(struct machine *machine);
+void request_write_condition(struct cluster *cluster, const struct provisioning_request *request,
+			     const struct kube_condition *condition);
+
+bool node_write_is_pending(const struct cluster *cluster, const char *node_name);
+void node_writes_cancel(struct cluster *cluster);

@@ -1,0 +1,119 @@
+#include "fleet/singles.h"
+
+#include "fleet/backoff.h"
+#include "fleet/change.h"
+#include "fleet/life.h"
+
+#define MAX_ORDER_TRIES 3
+
+static void fail_order(struct provider_change *change, const struct err *err)
+{
+	struct machine *machine = change->machines.items[0];
+
+	if (!machine_is_coming(machine))
+		return;
+	if (!machine->server)
+		group_back_off(machine->group, err, change->op->retry_after_ms);
+	life_step(machine, EVENT_ORDER_FAILED, err);
+}
+
+static void on_order_answered(struct provider_change *change, const struct err *err)
+{
+	struct machine *machine = change->machines.items[0];
+	bool is_first = machine->state == MACHINE_ORDERED && machine->order.tries == 1;
+
+	if (machine->state != MACHINE_ORDERED)
+		return;
+	if (!err) {
+		life_step(machine, EVENT_ORDER_ACCEPTED, NULL);
+	} else if (change->op->was_refused) {
+		if (is_first && !change->op->has_sent)
+			life_step(machine, EVENT_ORDER_WITHDRAWN, NULL);
+	} else if (err->kind == ERR_UNSURE) {
+		/* Under the same name it cannot be made twice. After that, the lists decide. */
+		log_warning("group %s: %s: %s; looking into it", machine->group->name,
+			    machine->name, err->text);
+		if (machine->order.tries < MAX_ORDER_TRIES)
+			machine->order.serial = ++fleet_of(machine)->serial;
+	} else if (is_first || err->kind == ERR_QUOTA || err->kind == ERR_STOCK ||
+		   err->kind == ERR_TIMEOUT) {
+		fail_order(change, err);
+	}
+}
+
+static struct provider_change *begin(struct machine *machine, enum gate_kind kind, change_fn *answered,
+			    change_fn *failed)
+{
+	struct provider_change *change = change_new(machine->group, kind, answered, failed);
+	struct op *op = change->op;
+
+	/* Whatever is still being followed went the other way, and has been overtaken. */
+	change_cancel(machine->link->change);
+	op_cancel(machine->link->list);
+	machine->link->list = NULL;
+	change_add(change, machine);
+	op->name = arena_strdup(&op->arena, machine->name);
+	op->machine = machine->link->settings;
+	return change;
+}
+
+static bool is_free_for(const struct machine *machine, enum gate_kind kind)
+{
+	return !machine->link->change || machine->link->change->kind != kind;
+}
+
+/* Servers draw the most as they start, so they are started in turn. */
+static bool takes_its_turn(const struct machine *machine)
+{
+	struct provider *provider = machine->group->link->provider;
+
+	if (!machine->server)
+		return true;
+	if (now_ms() < provider->next_start_ms) {
+		tick_at(&fleet_of(machine)->ticker, provider->next_start_ms);
+		return false;
+	}
+	provider->next_start_ms = now_ms() + provider->start_gap_ms;
+	return true;
+}
+
+void singles_open_orders(struct group *group)
+{
+	struct fleet *fleet = group->link->fleet;
+
+	VEC_EACH(machine, &group->machines) {
+		if ((*machine)->state != MACHINE_PLANNED || !takes_its_turn(*machine))
+			continue;
+		life_step(*machine, EVENT_ORDER_OPENED, NULL);
+		(*machine)->order.serial = ++fleet->serial;
+		fleet->must_save = true;
+	}
+}
+
+static bool order_is_due(const struct machine *machine)
+{
+	return machine->state == MACHINE_ORDERED && machine->order.serial &&
+	       cluster_has_noted(cluster_of(machine), machine->order.serial);
+}
+
+void singles_send(struct group *group)
+{
+	const struct provider_type *type = group->link->provider->type;
+
+	VEC_EACH(each, &group->machines) {
+		struct machine *machine = *each;
+		struct provider_change *change;
+
+		if (order_is_due(machine) && is_free_for(machine, GATE_START)) {
+			machine->order.serial = 0;
+			machine->order.tries++;
+			change = begin(machine, GATE_START, on_order_answered, fail_order);
+			change_start(change, type->add);
+		} else if (change_may_remove(machine) && is_free_for(machine, GATE_REMOVE)) {
+			change = begin(machine, GATE_REMOVE, removal_answered, removal_failed);
+			change->op->force = machine->removal.cuts_power;
+			change->op->discard = machine->removal.reason == REMOVAL_FAILED;
+			change_start(change, type->remove);
+		}
+	}
+}

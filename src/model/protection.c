@@ -1,0 +1,85 @@
+#include "model/protection.h"
+
+#include "base/str.h"
+#include "base/units.h"
+
+#define OVERDUE_AFTER_MS (30 * SECOND_MS)
+#define SYSTEM_POD_BLOCKS_FOR_MS HOUR_MS
+
+bool budget_covers(const struct budget *budget, const struct pod *pod)
+{
+	return str_eq(budget->namespace, pod->namespace) &&
+	       selector_matches(&budget->pods, pod->labels);
+}
+
+static bool has_budget(const struct snapshot *snapshot, const struct pod *pod)
+{
+	TABLE_EACH(const struct record, record, &snapshot->records[KIND_BUDGET]) {
+		if (budget_covers(record->budget, pod))
+			return true;
+	}
+	return false;
+}
+
+bool pod_is_overdue(const struct pod *pod, int64_t unix_ms)
+{
+	return pod->flags & POD_TERMINATING &&
+	       unix_ms > (int64_t)pod->since_s * SECOND_MS + OVERDUE_AFTER_MS;
+}
+
+/* By cluster-autoscaler's rules. */
+const char *eviction_bar(const struct policy *policy, const struct snapshot *snapshot,
+			      const struct pod *pod, int64_t unix_ms)
+{
+	bool is_young = unix_ms < (int64_t)pod->since_s * SECOND_MS + SYSTEM_POD_BLOCKS_FOR_MS;
+
+	if (pod->flags & POD_UNREADABLE)
+		return "could not be read";
+	if (pod->flags & POD_MIRROR || pod_is_overdue(pod, unix_ms))
+		return NULL;
+	if (pod->flags & POD_DO_NOT_DISRUPT)
+		return "is marked karpenter.sh/do-not-disrupt";
+	if (pod->flags & (POD_DAEMON | POD_SAFE_TO_EVICT))
+		return NULL;
+	if (pod->flags & POD_NOT_SAFE_TO_EVICT)
+		return "is marked safe-to-evict=false";
+	if (pod->flags & POD_SAFE_ON_COMPLETION)
+		return "is marked safe-to-evict=on-completion, and has not finished";
+	if (pod->flags & POD_TERMINATING || pod->priority < policy->expendable_priority_cutoff)
+		return NULL;
+	if (pod->flags & POD_DELEGATE)
+		return "is Admiralty's delegate, and evicting it would delete its proxy pod";
+	if (!(pod->flags & POD_CONTROLLED))
+		return "has no controller to recreate it";
+	if (!(pod->flags & POD_REPLICATED) && policy->skip_custom_controllers)
+		return "has a custom controller, which may not recreate it";
+	if (policy->skip_system_pods && is_young && str_eq(pod->namespace, "kube-system") &&
+	    !has_budget(snapshot, pod))
+		return "is in kube-system, has no disruption budget, and is under an hour old";
+	if (pod->flags & POD_LOCAL_STORAGE && policy->skip_local_storage)
+		return "has local storage";
+	return NULL;
+}
+
+static bool same_id(const char *ours, const char *theirs)
+{
+	return !str_empty(ours) && str_eq_nocase(ours, theirs);
+}
+
+const char *node_protection(const struct own_host *host, const struct node *node)
+{
+	if (node_is(node, NODE_CONTROL_PLANE))
+		return "it is a control-plane node";
+	if (same_id(host->node_name, node->name) || str_same_host(host->host_name, node->name) ||
+	    same_id(host->boot_id, node->is.boot_id))
+		return "burstd itself runs on it";
+	if (node_is(node, NODE_SCALE_DOWN_DISABLED))
+		return "it is marked scale-down-disabled";
+	if (node_is(node, NODE_UNMANAGED))
+		return "it is marked " ANNOTATION_UNMANAGED;
+	if (node->is_foreign)
+		return "another burstd has marked it";
+	if (node_is(node, NODE_LEAVING))
+		return "something else is deleting it";
+	return NULL;
+}

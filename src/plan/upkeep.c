@@ -1,0 +1,115 @@
+#include "plan/upkeep.h"
+
+#include "base/str.h"
+
+static void act_on(struct planner *p, enum action_kind kind, struct machine *machine,
+			     const char *reason)
+{
+	plan_action(p, (struct action){ .kind = kind,
+					       .group = machine->group,
+					       .machine = machine,
+					       .target = machine_label(machine),
+					       .reason = reason });
+}
+
+static bool is_to_be_cleaned_up(struct planner *p, const struct machine *machine)
+{
+	const struct sighting *sighting = &machine->sighting;
+
+	if (machine_is_place(machine) || machine_is_disputed(machine) ||
+	    machine->group->settings->is_orphan || group_is_smaller(machine->group))
+		return false;
+	if (time_until(p, machine->failed.counts_until_ms))
+		return false;
+	if (machine->failed.would_not_go && time_until(p, machine->left_alone_until_ms))
+		return false;
+	/* Its order was refused, and may have left a part behind. */
+	if (!machine->id && !machine->server)
+		return !machine->failed.counts_until_ms;
+	if (!machine->group->settings->policy.scale_down || sighting->last_ms < machine->since_ms ||
+	    sighting->seen == SEEN_MISSING || node_is(machine->node, NODE_READY))
+		return false;
+	/* Someone may be at the console of a server that we did not start, or could not stop. */
+	return !machine->server || (machine->ours && !machine->failed.would_not_go &&
+				    !machine->unreachable && sighting->seen == SEEN_ON);
+}
+
+static void plan_next_try(struct planner *p, struct machine *machine)
+{
+	bool ignored_shutdown =
+		machine->server && machine->removal.was_accepted && !machine->removal.cuts_power;
+	/* A cloud may yet do what it accepted, so no pod is let back onto that machine. */
+	bool may_still_go = !machine->server && machine->removal.was_accepted;
+
+	if (ignored_shutdown && machine->group->settings->forces_off)
+		act_on(p, ACTION_FORCE_OFF, machine, "it has not shut down");
+	else if (ignored_shutdown || (machine->removal.tries >= MAX_REMOVAL_TRIES && !may_still_go))
+		act_on(p, ACTION_GIVE_UP, machine,
+		       machine->server ? "it did not shut down" : "its provider did not delete it");
+	else
+		act_on(p, ACTION_REMOVE_AGAIN, machine, "it is still there");
+}
+
+static bool has_dead_node(const struct machine *machine)
+{
+	const struct node *node = machine->node;
+
+	if (!node || node->is_foreign || node_is(node, NODE_LEAVING | NODE_UNMANAGED))
+		return false;
+	return machine_was_sent_away(machine) ||
+	       (machine->group->settings->policy.scale_down && !node_is(node, NODE_READY));
+}
+
+static void plan_machine(struct planner *p, struct machine *machine)
+{
+	if (machine->state == MACHINE_FAILED && is_to_be_cleaned_up(p, machine))
+		act_on(p, ACTION_CLEAN_UP, machine, str_or(machine->trouble, "it failed"));
+	else if (machine->state == MACHINE_LINGERING)
+		plan_next_try(p, machine);
+	else if (machine->state == MACHINE_GONE && has_dead_node(machine))
+		act_on(p, ACTION_DELETE_NODE, machine, "its machine is gone");
+}
+
+static bool has_disputed_place(const struct group *group)
+{
+	VEC_EACH(machine, &group->machines) {
+		if (machine_is_place(*machine) && machine_is_disputed(*machine))
+			return true;
+	}
+	return false;
+}
+
+static void plan_pool(struct planner *p, const struct planned_group *group)
+{
+	struct group *in = group->in;
+	struct action action = { .group = in, .target = in->settings->pool };
+	bool is_empty = !in->pool.count && !group_billed(in);
+
+	if (!in->pool.is_trusted || in->settings->is_orphan || group->bought ||
+	    group_count(in, MACHINE_PLANNED) || group_count(in, MACHINE_ORDERED))
+		return;
+	if (is_empty && in->settings->family && !in->pool.is_absent) {
+		action.kind = ACTION_DELETE_POOL;
+		action.reason = "it was made on demand, and is empty";
+	} else if (group->dead_places && !has_disputed_place(in)) {
+		action.kind = ACTION_TAKE_BACK;
+		action.count = group->dead_places;
+		action.reason =
+			say(p, "%d place%s never filled", action.count, action.count == 1 ? " was" : "s were");
+	} else {
+		return;
+	}
+	if (!time_until(p, in->pool.tidy_at_ms))
+		plan_action(p, action);
+}
+
+void upkeep_plan(struct planner *p)
+{
+	GROUPS_EACH(group, p) {
+		if (group->cluster->in->trouble || group->cluster->in->doubt || group->in->trouble)
+			continue;
+		VEC_EACH(machine, &group->in->machines)
+			plan_machine(p, *machine);
+		plan_pool(p, group);
+	}
+}
