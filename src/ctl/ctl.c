@@ -77,6 +77,7 @@ static void make_plan(struct ctl *ctl, struct plan *plan)
 		.clock_offset_ms = fleet->clock_offset_ms,
 		.minute_of_week = os_minute_of_week(now_ms() + fleet->clock_offset_ms),
 		.work_budget = fleet->mode == MODE_RUN ? WORK_BUDGET : UINT64_MAX,
+		.is_only = fleet->mode == MODE_ONCE,
 		.explained = ctl->find_explained ? ctl->find_explained(ctl) : NULL,
 	};
 
@@ -89,9 +90,11 @@ static void make_plan(struct ctl *ctl, struct plan *plan)
 	fleet->has_planned = true;
 }
 
-static void save(void *ctl)
+static void save(void *user)
 {
-	state_save(&((struct ctl *)ctl)->state);
+	struct ctl *ctl = user;
+
+	state_save(&ctl->state);
 }
 
 static void send(void *user)

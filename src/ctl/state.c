@@ -72,6 +72,8 @@ void state_save(struct state_file *file)
 				 FILE_DURABLE | FILE_PRIVATE, &err) < 0)
 			err_set(&err, err.kind, "%s; going on, but a restart will forget timers and backoff",
 				err.text);
+		if (!err.kind != !fleet->errors[ERROR_STATE])
+			tick_soon(&fleet->ticker);
 		note_problem(&fleet->errors[ERROR_STATE], err.kind ? err.text : NULL, "state", NULL);
 		file->hash = err.kind ? 0 : hash;
 		file->saved_ms = now_ms();

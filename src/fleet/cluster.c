@@ -96,9 +96,10 @@ void cluster_free(struct cluster *cluster)
 		for (enum kind kind = 0; kind < KIND_COUNT; kind++)
 			watch_stop(&cluster->watches[kind]);
 		lease_stop(&cluster->lease);
-		outbox_free(&cluster->outbox);
-		kube_free(cluster->kube);
 	}
+	outbox_free(&cluster->outbox);
+	if (cluster->kube)
+		kube_free(cluster->kube);
 	snapshot_free(&cluster->snapshot);
 	free(cluster->trouble);
 	free(cluster->lease_error);
@@ -228,6 +229,13 @@ int64_t cluster_cache_age_ms(const struct cluster *cluster)
 				watch->listed ? watch->current_ms : cluster->fleet->waits_since_ms);
 	}
 	return now_ms() - oldest_ms;
+}
+
+int64_t cluster_clock_offset_ms(const struct cluster *cluster)
+{
+	int64_t offset_ms = cluster->kube ? kube_clock_offset_ms(cluster->kube) : 0;
+
+	return offset_ms ? offset_ms : cluster->fleet->clock_offset_ms;
 }
 
 bool cluster_has_noted(const struct cluster *cluster, uint64_t serial)

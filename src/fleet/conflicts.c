@@ -2,8 +2,8 @@
 
 #include "fleet/cluster.h"
 #include "fleet/deadline.h"
+#include "fleet/lookalike.h"
 #include "fleet/witness.h"
-#include "model/match.h"
 
 #define SLOW_DELETION_MS (15 * MINUTE_MS)
 /* A machine this much older than its provision time has had every chance to join some cluster. */
@@ -126,13 +126,19 @@ static bool find_unmatched(struct inquiry *inquiry)
 	enum seen seen = machine->sighting.seen;
 	struct arena *arena = &inquiry->arena;
 	bool may_run = machine->id || machine->server || machine_is_place(machine);
+	struct lookalike lookalike;
 	const struct node *node;
 
 	if (!has_failed(machine) || !may_run || seen == SEEN_REMNANT || seen >= SEEN_DELETING ||
 	    (machine->state != MACHINE_FAILED && machine->removal.is_remnant))
 		return false;
-	node = match_lookalike(&cluster_of(machine)->snapshot, machine,
-			       fleet_of(machine)->clock_offset_ms);
+	lookalike = lookalike_of(machine);
+	node = lookalike.node;
+	if (node && lookalike.cluster != cluster_of(machine))
+		return find(inquiry, CONFLICT_ELSEWHERE,
+			    arena_printf(arena, "it has not joined, but Node %s of cluster %s may be it, so it is kept",
+					 node->name, lookalike.cluster->settings->name),
+			    arena_printf(arena, "check the group's cluster; if that Node is not it, " RELEASE, node->name));
 	if (!node && machine->server && !machine->ours && seen == SEEN_ON)
 		return find(inquiry, CONFLICT_UNMATCHED,
 			    "it is on and has not joined, but burstd did not start it, so it is left on",
@@ -228,8 +234,12 @@ void conflicts_find(struct group *group)
 		has_node |= (*machine)->node != NULL;
 		adrift += is_adrift(*machine);
 	}
-	VEC_EACH(machine, &group->machines)
+	group->link->is_contradicted = group_is_smaller(group);
+	VEC_EACH(machine, &group->machines) {
 		examine(*machine, has_node ? 0 : adrift);
+		if ((*machine)->conflict && (*machine)->conflict->kind == CONFLICT_MISSING)
+			group->link->is_contradicted = true;
+	}
 	if (!group_is_smaller(group))
 		find_strays(group);
 	post(group->link->cluster, group->conflict);

@@ -1,7 +1,7 @@
 #include "fleet/gate.h"
 
 #include "fleet/link.h"
-#include "model/match.h"
+#include "fleet/lookalike.h"
 
 static int check_nodes_are_fresh(const struct cluster *cluster, int64_t since_ms, struct err *err)
 {
@@ -10,11 +10,9 @@ static int check_nodes_are_fresh(const struct cluster *cluster, int64_t since_ms
 	return 0;
 }
 
-static int check_has_no_lookalike(const struct cluster *cluster, const struct machine *machine,
-				  struct err *err)
+static int check_has_no_lookalike(const struct machine *machine, struct err *err)
 {
-	const struct node *node =
-		match_lookalike(&cluster->snapshot, machine, cluster->fleet->clock_offset_ms);
+	const struct node *node = lookalike_of(machine).node;
 
 	return node ? err_set(err, ERR_RETRY, "Node %s may be it", node->name) : 0;
 }
@@ -38,7 +36,7 @@ static int check_lowering(const struct gate_request *request, struct err *err)
 		return -1;
 	VEC_EACH(machine, &request->group->machines) {
 		if (machine_is_place(*machine) &&
-		    check_has_no_lookalike(request->cluster, *machine, err) < 0)
+		    check_has_no_lookalike(*machine, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -56,7 +54,7 @@ static int check_never_worked(const struct cluster *cluster, const struct machin
 		return err_set(err, ERR_RETRY, "its Node is not marked yet");
 	if (check_nodes_are_fresh(cluster, 0, err) < 0)
 		return -1;
-	return machine->removal.is_remnant ? 0 : check_has_no_lookalike(cluster, machine, err);
+	return machine->removal.is_remnant ? 0 : check_has_no_lookalike(machine, err);
 }
 
 static int check_is_empty(const struct cluster *cluster, const struct machine *machine,

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "fleet/groups.h"
 #include "fleet/life.h"
 #include "fleet/lists.h"
 #include "fleet/pool_count.h"
@@ -116,10 +117,11 @@ static void inherit_single(struct group *group, const char *name)
 		machine = machine_new(group, MACHINE_UNKNOWN);
 		machine->name = xstrdup(name);
 	}
-	if (!machine || !life_has_step(machine->state, EVENT_ORDER_INHERITED))
+	if (machine)
+		life_step(machine, EVENT_ORDER_INHERITED, NULL);
+	if (!machine || machine->state != MACHINE_ORDERED)
 		return;
-	life_step(machine, EVENT_ORDER_INHERITED, NULL);
-	machine->order.tries = 1;
+	machine->order.tries = MAX(machine->order.tries, 1);
 	machine->order.serial = ++group->link->fleet->serial;
 }
 
@@ -145,6 +147,17 @@ static void inherit(struct group *group, const struct json *note)
 	}
 }
 
+void handover_drop_orders(struct group *group)
+{
+	group_withdraw_orders(group);
+	group->link->pool.order.serial = 0;
+	group->link->pool.order.tries = group->link->pool.order.to ? MAX_ORDER_TRIES : 0;
+	VEC_EACH(machine, &group->machines) {
+		if ((*machine)->state == MACHINE_ORDERED)
+			(*machine)->order.serial = 0;
+	}
+}
+
 void handover_read(struct cluster *cluster)
 {
 	struct fleet *fleet = cluster->fleet;
@@ -164,16 +177,19 @@ void handover_read(struct cluster *cluster)
 
 		if (!takes_orders(group, cluster))
 			continue;
-		if (cluster->stood_by)
+		if (cluster->stood_by) {
+			/* Another may have led since, so only the Lease says what is still wanted. */
+			handover_drop_orders(group);
 			lists_distrust(group);
-		else if (note && !json_is(note, "by", fleet->identity))
+		} else if (note && !json_is(note, "by", fleet->identity)) {
 			group->known &= group->link->is_listed;
+		}
 		inherit(group, note);
 	}
 	arena_free(&arena);
 }
 
-static void adopt_marked(struct cluster *cluster, const struct node *node)
+static void adopt_marked(struct cluster *cluster, struct node *node)
 {
 	const struct marks *marks = node->is.marks;
 
@@ -193,7 +209,7 @@ static void adopt_marked(struct cluster *cluster, const struct node *node)
 			group_list_soon(group);
 		}
 		machine->node_name = xstrdup(node->name);
-		machine->node = (struct node *)node;
+		machine->node = node;
 		machine->node->machine = machine;
 		machine->link->term = 0;
 		return;
@@ -202,7 +218,7 @@ static void adopt_marked(struct cluster *cluster, const struct node *node)
 
 void handover_adopt_marked(struct cluster *cluster)
 {
-	MAP_EACH(const struct node, node, &cluster->snapshot.nodes) {
+	MAP_EACH(struct node, node, &cluster->snapshot.nodes) {
 		if (!node->machine && node_mark(node) >= MARK_SENDING && node->is.marks->id &&
 		    !node->is_foreign && !node_is(node, NODE_UNMANAGED))
 			adopt_marked(cluster, node);

@@ -11,3 +11,5 @@ void handover_write(struct cluster *cluster);
 void handover_read(struct cluster *cluster);
 /* After matching: makes a machine for each Node that we marked and whose machine no list has. */
 void handover_adopt_marked(struct cluster *cluster);
+/* Whatever waits to be ordered, or ordered again, is not. What may have left stays counted. */
+void handover_drop_orders(struct group *group);

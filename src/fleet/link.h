@@ -6,6 +6,8 @@
 #include "fleet/fleet.h"
 #include "provider/op.h"
 
+#define MAX_ORDER_TRIES 3
+
 /* A raising of a pool's count whose outcome is not known yet. */
 struct open_order {
 	int from, to;	 /* `to` is 0 while there is none */
@@ -44,6 +46,7 @@ struct group_link {
 	struct provider_change *change; /* to a pool: one at a time and never beside a list, so none cross */
 	bool has_answered, is_described; /* each has been tried once */
 	bool is_listed;
+	bool is_contradicted; /* its list lacks a machine that is working */
 	bool template_is_stale;
 	char *list_error, *describe_error, *warning;
 	int failed_lists, failed_describes;

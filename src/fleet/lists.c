@@ -35,11 +35,10 @@ static void note_answer(struct fleet *fleet, bool is_routine)
 static bool is_awaited(const struct machine *machine)
 {
 	const struct sighting *sighting = &machine->sighting;
-	bool is_negative = sighting->seen >= SEEN_DELETING && sighting->seen <= SEEN_MISSING;
 
 	if (machine_is_coming(machine) || machine_is_leaving(machine))
 		return true;
-	return is_negative && machine_is_billed(machine) &&
+	return sighting_is_negative(sighting) && machine_is_billed(machine) &&
 	       now_ms() - sighting->first_ms < CLOSE_WATCH_MS;
 }
 

@@ -4,7 +4,6 @@
 #include "fleet/life.h"
 
 #define MAX_PLACES 20000
-#define MAX_ORDER_TRIES 3
 /* After so many settle-times of doubt, pods are better served by another group. */
 #define PATIENCE_SETTLES 2
 
@@ -70,6 +69,8 @@ void pool_close_order(struct group *group)
 {
 	struct open_order *order = &group->link->pool.order;
 
+	/* Or a restart would send it again, perhaps after its machines have come and gone. */
+	group->link->fleet->must_save |= order->to != 0;
 	xstrset(&order->error, NULL);
 	*order = (struct open_order){ 0 };
 }

@@ -1,6 +1,7 @@
 #include "fleet/sightings.h"
 
 #include "fleet/change.h"
+#include "fleet/cluster.h"
 #include "fleet/life.h"
 
 static enum seen seen_as(const struct machine *machine, const struct instance *instance)
@@ -75,6 +76,7 @@ static struct machine *find_place(const struct group *group)
 static struct machine *adopt(struct group *group, const struct instance *instance)
 {
 	struct fleet *fleet = group->link->fleet;
+	int64_t offset_ms = cluster_clock_offset_ms(group->link->cluster);
 	struct machine *machine = instance->state == INSTANCE_DELETING ? NULL : find_place(group);
 
 	if (machine) {
@@ -86,7 +88,7 @@ static struct machine *adopt(struct group *group, const struct instance *instanc
 	machine = machine_new(group, MACHINE_UNKNOWN);
 	machine->born_ms = 0;
 	if (instance->created_unix_ms)
-		machine->born_ms = MIN(instance->created_unix_ms - fleet->clock_offset_ms, now_ms());
+		machine->born_ms = MIN(instance->created_unix_ms - offset_ms, now_ms());
 	fleet->has_found_more = true;
 	return machine;
 }

@@ -4,8 +4,6 @@
 #include "fleet/change.h"
 #include "fleet/life.h"
 
-#define MAX_ORDER_TRIES 3
-
 static void fail_order(struct provider_change *change, const struct err *err)
 {
 	struct machine *machine = change->machines.items[0];

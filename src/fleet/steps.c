@@ -25,16 +25,11 @@ static const struct {
 	[GROUP_INVENTORY] = { lists_ask_controllers, NULL, singles_open_orders, singles_send },
 };
 
-/* A lost Lease drops every order that waits, and every repeat of one. */
 static void drop_decisions(struct group *group)
 {
-	group_withdraw_orders(group);
-	group->link->pool.order.serial = 0;
-	VEC_EACH(machine, &group->machines) {
-		if ((*machine)->state == MACHINE_ORDERED)
-			(*machine)->order.serial = 0;
+	handover_drop_orders(group);
+	VEC_EACH(machine, &group->machines)
 		drain_stop(*machine);
-	}
 }
 
 static void refresh_cluster(struct cluster *cluster)
@@ -101,7 +96,7 @@ static void observe_cluster(struct cluster *cluster)
 			*VEC_ADD(&groups) = *group;
 	}
 	match_nodes(&(struct match_input){ &cluster->snapshot, groups.items, groups.count, now_ms(),
-					   fleet->clock_offset_ms, fleet->owner,
+					   cluster_clock_offset_ms(cluster), fleet->owner,
 					   fleet->former_owner });
 	handover_adopt_marked(cluster);
 	VEC_EACH(group, &groups) {

@@ -54,6 +54,10 @@ static void hear_marks(struct machine *machine)
 
 	if (!node || node->is_foreign)
 		return;
+	/* Its provider has news that the leader has not put on the Node yet. */
+	if (sighting_is_negative(&machine->sighting) &&
+	    (mark == MARK_DRAINING || (mark == MARK_SENDING && machine->state == MACHINE_STOPPING)))
+		return;
 	if (mark >= MARK_DRAINING) {
 		life_step(machine, events[mark], NULL);
 	} else if (mark == MARK_REMOVING) {
@@ -115,7 +119,7 @@ bool witness_is_contradicted(const struct machine *machine)
 {
 	const struct sighting *sighting = &machine->sighting;
 
-	return sighting->seen >= SEEN_DELETING && sighting->seen <= SEEN_MISSING &&
+	return sighting_is_negative(sighting) &&
 	       sighting->last_ms >= machine->kubelet_changed_ms && machine_node_is_up(machine) &&
 	       !is_expected_to_stop(machine);
 }
@@ -132,8 +136,9 @@ static void hear_absence(struct machine *machine)
 {
 	const struct sighting *sighting = &machine->sighting;
 	bool is_off = sighting->seen == SEEN_OFF;
-	bool has_settled = sighting->last_ms - sighting->first_ms >= machine->group->link->settle_ms;
-	bool was_going = machine_was_sent_away(machine) || machine->state == MACHINE_DELETING;
+	const struct group_link *link = machine->group->link;
+	bool has_settled = sighting->last_ms - sighting->first_ms >= link->settle_ms;
+	bool was_going = machine->state == MACHINE_STOPPING || machine->state == MACHINE_DELETING;
 	struct err err;
 
 	if (is_booting(machine)) {
@@ -145,7 +150,7 @@ static void hear_absence(struct machine *machine)
 		tick_at(&fleet_of(machine)->ticker, machine->failed.counts_until_ms);
 	} else if (is_off) {
 		life_step(machine, EVENT_OFF, NULL);
-	} else if (was_going || has_settled) {
+	} else if (was_going || (has_settled && !link->is_contradicted)) {
 		life_step(machine, EVENT_GONE, NULL);
 	}
 }
@@ -224,7 +229,8 @@ static bool has_joined(const struct machine *machine)
 static void await_node(struct machine *machine)
 {
 	const struct group *group = machine->group;
-	int64_t age_ms = machine->node ? wall_ms() - machine->node->is.created_unix_ms : 0;
+	int64_t unix_ms = now_ms() + cluster_clock_offset_ms(cluster_of(machine));
+	int64_t age_ms = machine->node ? unix_ms - machine->node->is.created_unix_ms : 0;
 
 	if (machine->state == MACHINE_STARTING && has_joined(machine) && !machine->starting.joined_ms)
 		machine->starting.joined_ms = now_ms();

@@ -27,12 +27,15 @@ struct call {
 	struct http_call *http; /* NULL while it waits for credentials */
 };
 
+#define OLDEST_DATE_MS (10 * MINUTE_MS)
+
 struct kube {
 	char *kubeconfig, *context;
 	struct kube_access access;
 	struct tls_config *tls; /* NULL until the files have been read */
 	uint64_t stamp;
 	int64_t looked_ms;
+	int64_t clock_offset_ms; /* 0 until a reply has had a date */
 
 	struct child *plugin;
 	char *plugin_token;
@@ -157,6 +160,20 @@ static void finish(struct call *call, const struct kube_reply *reply)
 	free(call);
 }
 
+/* A reply can be late and never early, so a watch's, which is minutes old, sets no clock back. */
+static void note_date(struct kube *kube, int64_t unix_ms)
+{
+	int64_t offset_ms = unix_ms - now_ms();
+
+	if (offset_ms > kube->clock_offset_ms || offset_ms < kube->clock_offset_ms - OLDEST_DATE_MS)
+		kube->clock_offset_ms = offset_ms;
+}
+
+int64_t kube_clock_offset_ms(const struct kube *kube)
+{
+	return kube->clock_offset_ms;
+}
+
 static void on_reply(void *user, const struct http_reply *http, const struct err *failure)
 {
 	struct call *call = user;
@@ -174,6 +191,8 @@ static void on_reply(void *user, const struct http_reply *http, const struct err
 	}
 	if (!http || !date_parse_http(http_header(http, "Date"), &reply.unix_ms))
 		reply.unix_ms = wall_ms();
+	else
+		note_date(call->kube, reply.unix_ms);
 	if (http && http->status == 401 &&
 	    now_ms() - call->kube->plugin_ran_ms > PLUGIN_RERUN_GAP_MS)
 		call->kube->plugin_good_until_ms = 0;

@@ -38,3 +38,6 @@ void kube_cancel(struct kube *kube, const void *user);
 /* The path of a kind's objects in all namespaces. */
 char *kube_path(struct arena *arena, enum kind kind);
 int kube_status_error(int code, const char *message, struct err *err);
+
+/* Unix time by the server's clock, less now_ms. 0 until it has answered. */
+int64_t kube_clock_offset_ms(const struct kube *kube);

@@ -55,7 +55,8 @@ void outbox_post(struct outbox *outbox, struct kube_event event)
 
 void outbox_free(struct outbox *outbox)
 {
-	kube_cancel(outbox->kube, outbox);
+	if (outbox->kube)
+		kube_cancel(outbox->kube, outbox);
 	timer_stop(&outbox->timer);
 	VEC_EACH(queued, &outbox->queue)
 		arena_free(&queued->arena);

@@ -30,6 +30,11 @@ const char *machine_label(const struct machine *machine)
 		      str_or(machine->name, str_or(machine->id, "a new machine")));
 }
 
+bool sighting_is_negative(const struct sighting *sighting)
+{
+	return sighting->seen >= SEEN_DELETING && sighting->seen <= SEEN_MISSING;
+}
+
 bool machine_is_coming(const struct machine *machine)
 {
 	return machine->state >= MACHINE_PLANNED && machine->state <= MACHINE_STARTING;

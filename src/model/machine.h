@@ -144,6 +144,7 @@ extern const char *const removal_reason_names[REMOVAL_REASON_COUNT + 1];
 const char *machine_status_name(const struct machine *machine);
 const char *machine_label(const struct machine *machine); /* for people */
 
+bool sighting_is_negative(const struct sighting *sighting); /* deleting, off or missing */
 bool machine_is_coming(const struct machine *machine);
 /* From drained until it is gone or asleep, whoever removes it. */
 bool machine_is_leaving(const struct machine *machine);

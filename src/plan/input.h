@@ -31,5 +31,6 @@ struct plan_input {
 	int minute_of_week;
 	uint64_t seed; /* for the random expander */
 	uint64_t work_budget;
+	bool is_only; /* no plan follows this one, so it waits for no further list */
 	const struct pod *explained; /* gets a line for each group, whatever its outcome */
 };

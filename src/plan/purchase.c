@@ -102,8 +102,8 @@ static struct planned_node *try_template(struct planner *p, struct planned_group
 		trial_set_state(trial, sleeper->node->info, INFO_GONE);
 	info = trial_add_template(trial, template, machine ? machine_label(machine) : NULL, NULL);
 	if ((pod && fit_pod(trial, pod, info, why) != FIT_YES) ||
-	    !could_help(p, group, sleeper, demand, why) ||
-	    (why && !purchase_allowed(p, group, template, why))) {
+	    (why && !purchase_allowed(p, group, template, why)) ||
+	    !could_help(p, group, sleeper, demand, why)) {
 		trial_undo(trial, before);
 		return NULL;
 	}

@@ -26,7 +26,9 @@ static bool is_to_be_cleaned_up(struct planner *p, const struct machine *machine
 	/* Its order was refused, and may have left a part behind. */
 	if (!machine->id && !machine->server)
 		return !machine->failed.counts_until_ms;
-	if (!machine->group->settings->policy.scale_down || sighting->last_ms < machine->since_ms ||
+	if (!sighting->seen || (sighting->last_ms < machine->since_ms && !p->in->is_only))
+		return false;
+	if (!machine->group->settings->policy.scale_down ||
 	    sighting->seen == SEEN_MISSING || node_is(machine->node, NODE_READY))
 		return false;
 	/* Someone may be at the console of a server that we did not start, or could not stop. */

@@ -200,6 +200,8 @@ static void write_safety(struct page *page, const struct fleet *fleet)
 		sample(page, "kind", conflict_kind_names[kind], counts[kind]);
 	single(page, OURS "gate_refusals_total", "Requests to providers held back as they were to leave.",
 	       fleet->counters.gate_refusals);
+	single(page, OURS "log_lines_dropped_total", "Lines of the log that nobody read in time.",
+	       log_dropped_lines());
 }
 
 static void write_clusters(struct page *page, const struct fleet *fleet)

@@ -66,15 +66,17 @@ def test_kill_during_a_drain_still_ends_with_the_node_gone(world, step):
     assert len(world.civo.seen("DELETE")) == 1
 
 
-def test_taint_is_taken_off_when_the_state_is_lost(world):
+def test_wanted_node_is_put_back_when_the_state_is_lost(world):
     world.civo.add_pool("pool", count=1)
     world.start(POOL, **QUICK_REMOVAL | {"node_delete_delay_after_taint": "1h"})
     wait_for(lambda: "burstd.io/removing" in world.kube.taints("pool-1"))
     world.burstd.kill()
     (world.burstd.folder / "state/state.json").write_text('{"version": 1, "gro')
+    world.submit("pod")
     world.start(POOL, provider=SETTLE)
     world.wait_untainted("pool-1")
     assert not world.kube.get("nodes", "pool-1")["spec"].get("unschedulable")
+    assert world.wait_running(1) == {"pod": "pool-1"} and not world.civo.deleted
     assert (world.burstd.folder / "state/state.json.bad").read_text() == '{"version": 1, "gro'
 
 
