@@ -6,9 +6,9 @@
 #include "fleet/cluster.h"
 #include "fleet/discovery.h"
 #include "fleet/link.h"
+#include "kube/writes.h"
 #include "net/http.h"
 #include "report/problems.h"
-#include "kube/writes.h"
 #include "sys/file.h"
 
 struct findings {
@@ -105,7 +105,8 @@ static void ask_permissions(struct findings *findings, const struct cluster *clu
 			    "to see the cluster");
 	}
 	VEC_EACH(group, &cluster->fleet->groups)
-		removes |= (*group)->link->cluster == cluster && (*group)->settings->policy.scale_down;
+		removes |=
+			(*group)->link->cluster == cluster && (*group)->settings->policy.scale_down;
 	ask(findings, cluster, NAMES("create"), (struct permission){ NULL, "", "events" },
 	    "to tell pods why they wait");
 	if (removes) {
@@ -192,8 +193,8 @@ static void check_cluster(struct findings *findings, const struct cluster *clust
 
 static void check_group(struct findings *findings, const struct group *group)
 {
-	const char *trouble =
-		str_or(group->link->list_error, str_or(group->link->describe_error, group->trouble));
+	const char *trouble = str_or(group->link->list_error,
+				     str_or(group->link->describe_error, group->trouble));
 	struct buf text = { 0 };
 
 	VEC_EACH(each, &group->machines) {
@@ -201,16 +202,14 @@ static void check_group(struct findings *findings, const struct group *group)
 
 		if (machine->unreachable)
 			fail(findings, "machine", machine->name, machine->unreachable);
-		else if (machine->server &&
-			 shape_resource(machine_shape(machine), "cpu") < 0)
+		else if (machine->server && shape_resource(machine_shape(machine), "cpu") < 0)
 			fail(findings, "machine", machine->name,
 			     "it has no Node, so its size is not known; set resources");
 		else if (machine->server)
 			pass("machine", machine->name,
 			     machine->state == MACHINE_ASLEEP ? "off" : "on");
 	}
-	if (!trouble && !group->kind->has_servers &&
-	    shape_resource(&group->expected, "cpu") < 0)
+	if (!trouble && !group->kind->has_servers && shape_resource(&group->expected, "cpu") < 0)
 		trouble = "the size of its nodes is not known; set resources";
 	if (trouble) {
 		fail(findings, "group", group->name, trouble);

@@ -2,16 +2,16 @@
 
 #include <string.h>
 
+#include "base/str.h"
+#include "base/units.h"
 #include "base/yaml.h"
 #include "cli/output.h"
 #include "config/keys.h"
 #include "config/settings.h"
 #include "model/priorities.h"
 #include "provider/registry.h"
-#include "base/str.h"
-#include "base/units.h"
-#include "sys/log.h"
 #include "sys/file.h"
+#include "sys/log.h"
 
 #define MAX_MANIFEST_BYTES (16 * MIB)
 #define PRIORITY_MAP "cluster-autoscaler-priority-expander"

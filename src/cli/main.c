@@ -1,14 +1,14 @@
 #include <signal.h>
 #include <string.h>
 
-#include "cli/run.h"
+#include "base/str.h"
 #include "cli/check.h"
-#include "cli/plan.h"
-#include "cli/status.h"
-#include "cli/why.h"
 #include "cli/import.h"
 #include "cli/output.h"
-#include "base/str.h"
+#include "cli/plan.h"
+#include "cli/run.h"
+#include "cli/status.h"
+#include "cli/why.h"
 #include "config/config.h"
 #include "provider/registry.h"
 

@@ -4,8 +4,8 @@
 #include "config/config.h"
 #include "fleet/cluster.h"
 #include "fleet/life.h"
-#include "net/http.h"
 #include "kube/objects.h"
+#include "net/http.h"
 
 struct config *load_config(const char *path, enum config_use use)
 {
@@ -48,8 +48,9 @@ static bool seems_to_belong(const struct node *node, const struct group_settings
 
 static void guess_power(const struct cluster *cluster, struct machine *machine)
 {
-	const struct node *node =
-		cluster_of(machine) == cluster ? snapshot_node(&cluster->snapshot, machine->name) : NULL;
+	const struct node *node = cluster_of(machine) == cluster ?
+					  snapshot_node(&cluster->snapshot, machine->name) :
+					  NULL;
 
 	if (!node_is(node, NODE_READY) || node_mark(node) == MARK_ASLEEP)
 		life_step(machine, EVENT_OFF, NULL);
@@ -60,7 +61,8 @@ static void guess_members(struct group *group, struct map *taken)
 	MAP_EACH(const struct node, node, &group->link->cluster->snapshot.nodes) {
 		struct machine *machine;
 
-		if (!node->exists || map_get(taken, node->name) || !seems_to_belong(node, group->settings))
+		if (!node->exists || map_get(taken, node->name) ||
+		    !seems_to_belong(node, group->settings))
 			continue;
 		machine = machine_new(group, MACHINE_STARTING);
 		machine->id = xstrdup(node->name);
@@ -95,8 +97,8 @@ static int read_files(struct ctl *ctl, const struct arguments *arguments)
 	if (index < 0)
 		return EXIT_MISUSE;
 	VEC_EACH(path, &arguments->files) {
-		if (objects_read_file(&ctl->fleet.clusters.items[index]->snapshot, *path, &known, &err) <
-		    0) {
+		if (objects_read_file(&ctl->fleet.clusters.items[index]->snapshot, *path, &known,
+				      &err) < 0) {
 			log_error("%s", err.text);
 			return EXIT_MISUSE;
 		}

@@ -1,4 +1,5 @@
-/* output.h - printing. Text from outside cannot break the line or reach the terminal as an escape. */
+/* output.h - printing. Text from outside cannot break the line or reach the terminal as an escape.
+ */
 #pragma once
 
 #include "base/json_write.h"

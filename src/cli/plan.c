@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "cli/once.h"
-#include "cli/output.h"
 #include "base/str.h"
 #include "base/units.h"
+#include "cli/once.h"
+#include "cli/output.h"
 #include "report/problems.h"
 
 #define MAX_NAMED 20
@@ -216,7 +216,8 @@ static void show_nodes(const struct plan *plan)
 		print_line("  and %d more that are kept; --json lists them all", kept - MAX_NAMED);
 }
 
-static void show_text(const struct ctl *ctl, const struct plan *plan, const struct conflict_list *conflicts)
+static void show_text(const struct ctl *ctl, const struct plan *plan,
+		      const struct conflict_list *conflicts)
 {
 	int64_t limit = ctl->fleet.settings->policy.limits[TOTAL_COST].most;
 

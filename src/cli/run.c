@@ -3,14 +3,14 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "base/str.h"
+#include "base/units.h"
 #include "cli/once.h"
 #include "config/config.h"
 #include "fleet/cluster.h"
 #include "net/http.h"
-#include "report/metrics.h"
-#include "base/str.h"
-#include "base/units.h"
 #include "net/server.h"
+#include "report/metrics.h"
 #include "sys/file.h"
 #include "sys/os.h"
 

@@ -1,8 +1,8 @@
 #include "cli/status.h"
 
-#include "cli/output.h"
 #include "base/str.h"
 #include "base/units.h"
+#include "cli/output.h"
 #include "config/config.h"
 #include "sys/file.h"
 #include "sys/os.h"

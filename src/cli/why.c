@@ -105,11 +105,13 @@ static const char *describe_state(const struct plan *plan, const struct machine 
 	else if (machine->state == MACHINE_ASLEEP && !detail && !machine->conflict)
 		detail = "it is woken when a pod needs it";
 	text = arena_printf(arena, "it is %s%s%s",
-			    machine_is_leaving(machine) ? "being removed" : machine_status_name(machine),
+			    machine_is_leaving(machine) ? "being removed" :
+							  machine_status_name(machine),
 			    detail ? ": " : "", str_or(detail, ""));
 	VEC_EACH(action, &plan->actions) {
 		if (action->machine == machine)
-			text = arena_printf(arena, "%s; next: %s", text, action_kind_names[action->kind]);
+			text = arena_printf(arena, "%s; next: %s", text,
+					    action_kind_names[action->kind]);
 	}
 	return text;
 }
@@ -125,7 +127,8 @@ static void answer_for(const struct question *question, const struct plan *plan,
 			continue;
 		outcome = node_outcome_names[verdict->outcome];
 		text = arena_printf(arena, "%s%s%s", verdict->outcome == NODE_KEPT ? "kept: " : "",
-				    verdict->text, verdict->outcome == NODE_REMOVED ? "; it goes now" : "");
+				    verdict->text,
+				    verdict->outcome == NODE_REMOVED ? "; it goes now" : "");
 	}
 	text = with_conflict(text, machine->conflict, arena);
 	answer(question, outcome, machine->group->name,
@@ -158,8 +161,10 @@ static const char *describe_stranger(const struct cluster *cluster, const struct
 	if (node_is(node, NODE_VIRTUAL))
 		return "it is a virtual node: it is not capacity, and is never touched";
 	VEC_EACH(listed, &conflicts) {
-		if (listed->group->link->cluster == cluster && str_eq(listed->conflict->node_name, node->name))
-			text = arena_printf(arena, "%s; %s", text, conflict_sentence(listed, arena));
+		if (listed->group->link->cluster == cluster &&
+		    str_eq(listed->conflict->node_name, node->name))
+			text = arena_printf(arena, "%s; %s", text,
+					    conflict_sentence(listed, arena));
 	}
 	return text;
 }

@@ -8,7 +8,7 @@
 #include "config/sections.h"
 
 static struct group_config *new_group(struct config *config, struct provider *provider,
-					const char *name)
+				      const char *name)
 {
 	struct group_config *settings = ARENA_NEW(&config->arena, struct group_config);
 	struct group_settings *group = &settings->subject.group;
@@ -288,7 +288,8 @@ static struct provider *find_lister(const struct config *config, const struct gr
 struct group_config *config_orphan_group(struct config *config, const struct group_config *former)
 {
 	const struct group_settings *was = &former->subject.group;
-	struct provider *provider = was->style == GROUP_INVENTORY ? NULL : find_lister(config, former);
+	struct provider *provider =
+		was->style == GROUP_INVENTORY ? NULL : find_lister(config, former);
 	struct arena *arena = &config->arena;
 	struct group_config *settings = provider ? default_group(config, provider, was->name) :
 						   ARENA_NEW(arena, struct group_config);

@@ -233,7 +233,8 @@ const struct conf_key policy_keys[] = {
 	{ KEY("max-total-unready-percentage", conf_count, max_unready_percent), .preset = "45",
 	  .help = "or with up to this share of them" },
 	{ KEY("initial-node-group-backoff-duration", conf_period_ms, initial_backoff_ms),
-	  .preset = "5m", .help = "how long a group is passed over after its first failure, or by a pod that it did not help" },
+	  .preset = "5m",
+	  .help = "how long a group is passed over after its first failure, or by a pod that it did not help" },
 	{ KEY("max-node-group-backoff-duration", conf_period_ms, max_backoff_ms), .preset = "30m",
 	  .help = "that time doubles up to this" },
 	{ KEY("node-group-backoff-reset-timeout", conf_duration_ms, backoff_reset_ms),
@@ -345,8 +346,7 @@ const struct conf_key group_keys[] = {
 	  .help = "the fewest machines; it is enforced" },
 	{ KEY("max", conf_count, subject.group.max),
 	  .help = "the most machines; required, unless they are listed in [machine] sections" },
-	{ KEY("priority", conf_int, subject.group.priority),
-	  .help = "the highest is used first" },
+	{ KEY("priority", conf_int, subject.group.priority), .help = "the highest is used first" },
 	{ KEY("spare", conf_count, subject.group.spare), .preset = "0",
 	  .help = "empty nodes to keep ready" },
 	{ KEY("schedule", conf_schedule, subject.group.schedule),
@@ -367,8 +367,8 @@ const struct conf_key pool_maker_keys[] = {
 };
 
 const struct conf_key metal_group_keys[] = {
-	{ KEY("shutdown-timeout", conf_period_ms, subject.group.shutdown_timeout_ms), .preset = "5m",
-	  .help = "how long a machine has to shut down" },
+	{ KEY("shutdown-timeout", conf_period_ms, subject.group.shutdown_timeout_ms),
+	  .preset = "5m", .help = "how long a machine has to shut down" },
 	{ KEY("force-off", conf_bool, subject.group.forces_off), .preset = "off",
 	  .help = "cut its power after that" },
 	{ 0 },

@@ -70,4 +70,3 @@ enum config_use {
 	CONFIG_FILE_ONLY,    /* missing credentials are noted in each provider's `mistake` */
 	CONFIG_NO_PROVIDERS, /* and so is anything wrong in a provider's section */
 };
-

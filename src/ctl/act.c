@@ -64,7 +64,8 @@ static void carry_out(struct fleet *fleet, const struct action *action)
 		place_order(fleet, action->order);
 		break;
 	case ACTION_DRAIN:
-		cluster_tell_node(link->cluster, machine->node_name, "ScaleDown", false, action->reason);
+		cluster_tell_node(link->cluster, machine->node_name, "ScaleDown", false,
+				  action->reason);
 		life_step(machine, EVENT_DRAIN, NULL);
 		machine->removal.reason = action->removal;
 		break;
@@ -216,8 +217,9 @@ static void close_sets(const struct fleet *fleet, const struct plan *plan)
 		VEC_EACH(each, &(*group)->machines) {
 			struct machine *machine = *each;
 
-			if (machine->set && machine->state == MACHINE_USABLE && cluster->is_listed &&
-			    !cluster->trouble && !strings_have(&plan->open_sets, machine->set))
+			if (machine->set && machine->state == MACHINE_USABLE &&
+			    cluster->is_listed && !cluster->trouble &&
+			    !strings_have(&plan->open_sets, machine->set))
 				xstrset(&machine->set, NULL);
 		}
 	}
@@ -235,6 +237,7 @@ void act_on_plan(struct fleet *fleet, const struct plan *plan, struct told *told
 	take_actions(fleet, plan, told);
 	VEC_EACH(verdict, &plan->requests)
 		request_write_condition(fleet->clusters.items[verdict->cluster], verdict->request,
-					&(struct kube_condition){ verdict->condition, verdict->reason,
-								  verdict->message, verdict->holds });
+					&(struct kube_condition){ verdict->condition,
+								  verdict->reason, verdict->message,
+								  verdict->holds });
 }

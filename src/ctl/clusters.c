@@ -64,7 +64,8 @@ void clusters_configure(struct fleet *fleet, struct config *config)
 	VEC_EACH(wanted, &config->clusters) {
 		size_t i = 0;
 
-		while (i < earlier.count && !(may_keep && is_reached_alike(earlier.items[i]->settings, wanted)))
+		while (i < earlier.count &&
+		       !(may_keep && is_reached_alike(earlier.items[i]->settings, wanted)))
 			i++;
 		if (i == earlier.count) {
 			*VEC_ADD(&fleet->clusters) = cluster_new(fleet, wanted);

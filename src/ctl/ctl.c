@@ -25,7 +25,8 @@ static bool is_ready_to_plan(struct ctl *ctl, bool all_answered)
 {
 	struct fleet *fleet = &ctl->fleet;
 	bool is_lost = ctl->state.was_lost && !fleet->has_planned;
-	int64_t due_ms = fleet->waits_since_ms + (is_lost ? LOST_STATE_PATIENCE_MS : FIRST_PLAN_PATIENCE_MS);
+	int64_t due_ms =
+		fleet->waits_since_ms + (is_lost ? LOST_STATE_PATIENCE_MS : FIRST_PLAN_PATIENCE_MS);
 	bool any_listed = false;
 
 	if (fleet->mode == MODE_ONCE)

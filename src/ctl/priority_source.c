@@ -26,7 +26,8 @@ static void use_text(struct priority_source *source, const char *text, const cha
 		err_set(&err, err.kind, "%s; keeping the last good list", err.text);
 	if (!err.kind && source->answered)
 		log_info("priorities: read again from %s", origin);
-	note_problem(&source->fleet->errors[ERROR_PRIORITIES], err.kind ? err.text : NULL, "priorities", NULL);
+	note_problem(&source->fleet->errors[ERROR_PRIORITIES], err.kind ? err.text : NULL,
+		     "priorities", NULL);
 	source->answered = true;
 	tick_soon(&source->fleet->ticker);
 }

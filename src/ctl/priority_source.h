@@ -1,6 +1,6 @@
 /*
- * priority_source.h - keeping the priorities current. A bad edit keeps the last good list: it may be
- * all that keeps work off the cloud.
+ * priority_source.h - keeping the priorities current. A bad edit keeps the last good list: it may
+ * be all that keeps work off the cloud.
  */
 #pragma once
 

@@ -31,12 +31,14 @@ void state_load(struct state_file *file)
 	state_read(fleet, file->priorities, state, &err);
 	file->was_lost = err.kind == ERR_INVALID;
 	if (file->was_lost && fleet->mode == MODE_RUN) {
-		log_warning("%s: %s; setting it aside as state.json.bad, and starting from what the "
-			    "cluster and the providers say",
-			    path, err.text);
+		log_warning(
+			"%s: %s; setting it aside as state.json.bad, and starting from what the "
+			"cluster and the providers say",
+			path, err.text);
 		file_rename(path, arena_printf(&arena, "%s.bad", path), &err);
 	} else if (err.kind && err.kind != ERR_NOT_FOUND) {
-		log_warning("saved state is not used, so timers and backoff are unknown: %s", err.text);
+		log_warning("saved state is not used, so timers and backoff are unknown: %s",
+			    err.text);
 	}
 	buf_free(&text);
 	arena_free(&arena);
@@ -70,11 +72,13 @@ void state_save(struct state_file *file)
 	if (is_worth_saving(file, hash)) {
 		if (file_replace(state_path(fleet, &arena), w.out.data, w.out.length,
 				 FILE_DURABLE | FILE_PRIVATE, &err) < 0)
-			err_set(&err, err.kind, "%s; going on, but a restart will forget timers and backoff",
+			err_set(&err, err.kind,
+				"%s; going on, but a restart will forget timers and backoff",
 				err.text);
 		if (!err.kind != !fleet->errors[ERROR_STATE])
 			tick_soon(&fleet->ticker);
-		note_problem(&fleet->errors[ERROR_STATE], err.kind ? err.text : NULL, "state", NULL);
+		note_problem(&fleet->errors[ERROR_STATE], err.kind ? err.text : NULL, "state",
+			     NULL);
 		file->hash = err.kind ? 0 : hash;
 		file->saved_ms = now_ms();
 	}

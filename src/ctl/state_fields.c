@@ -101,7 +101,7 @@ const struct field *state_fields_of(const struct machine *machine)
 }
 
 void fields_write(const struct fleet *fleet, struct json_writer *w, const void *from,
-			 const struct field *fields)
+		  const struct field *fields)
 {
 	for (const struct field *field = fields; field->key; field++) {
 		const void *value = (const char *)from + field->offset;
@@ -130,7 +130,7 @@ static int64_t read_time(const struct fleet *fleet, enum field_type type, int64_
 }
 
 void fields_read(const struct fleet *fleet, const struct json *saved, void *into,
-			const struct field *fields)
+		 const struct field *fields)
 {
 	for (const struct field *field = fields; field->key; field++) {
 		void *value = (char *)into + field->offset;

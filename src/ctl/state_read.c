@@ -69,10 +69,12 @@ static bool is_sound(const struct group *group, const struct json *saved, enum m
 	bool has_key = !str_empty(json_string(saved, group->kind->has_count ? "id" : "name"));
 	bool has_worked = json_int(saved, "usable_since", 0) > 0;
 	bool is_drained = state >= MACHINE_DRAINING && state <= MACHINE_RETRYING &&
-			  !json_is(saved, "reason", "failed") && (has_worked || json_string(saved, "step"));
+			  !json_is(saved, "reason", "failed") &&
+			  (has_worked || json_string(saved, "step"));
 
 	if (!has_key)
-		return group->kind->has_count && (state == MACHINE_ORDERED || state == MACHINE_FAILED);
+		return group->kind->has_count &&
+		       (state == MACHINE_ORDERED || state == MACHINE_FAILED);
 	if (is_drained && !json_string(saved, "node"))
 		return false;
 	if (state == MACHINE_ASLEEP)
@@ -125,7 +127,8 @@ static struct group_config *read_identity(struct fleet *fleet, const struct json
 		return NULL;
 	*pool++ = *style_text = '\0';
 	config->type_name = type;
-	config->provider_name = arena_strdup(arena, str_or(json_string(saved, "provider"), discoverer));
+	config->provider_name =
+		arena_strdup(arena, str_or(json_string(saved, "provider"), discoverer));
 	config->cluster_name = arena_strdup(arena, json_string(saved, "cluster"));
 	config->former_name = arena_strdup(arena, json_string(saved, "former_name"));
 	config->subject.size = arena_strdup(arena, json_string(saved, "size"));
@@ -203,13 +206,15 @@ static void resume_orders(struct group *group)
 		if (machine->since_ms > too_old_ms)
 			machine->order.serial = ++link->fleet->serial;
 		else
-			machine->state = machine->id || machine->server ? MACHINE_UNKNOWN : MACHINE_GONE;
+			machine->state =
+				machine->id || machine->server ? MACHINE_UNKNOWN : MACHINE_GONE;
 		if (machine->state != MACHINE_ORDERED)
 			machine_clear_state_data(machine);
 	}
 }
 
-static void read_rest(struct fleet *fleet, struct priority_source *priorities, const struct json *state)
+static void read_rest(struct fleet *fleet, struct priority_source *priorities,
+		      const struct json *state)
 {
 	const char *text = json_string(state, "priorities");
 	struct spending *spending = &fleet->spending;

@@ -98,17 +98,17 @@ static void on_done(void *user, struct op *op UNUSED, const struct err *err)
 }
 
 struct provider_change *change_new(struct group *group, enum gate_kind kind, change_fn *answered,
-			  change_fn *failed)
+				   change_fn *failed)
 {
 	struct op *op = group_op(group, on_done, NULL);
 	struct provider_change *change = ARENA_NEW(&op->arena, struct provider_change);
 
 	*change = (struct provider_change){ .kind = kind,
-				   .op = op,
-				   .group = group,
-				   .term = group->link->cluster->term,
-				   .answered = answered,
-				   .failed = failed };
+					    .op = op,
+					    .group = group,
+					    .term = group->link->cluster->term,
+					    .answered = answered,
+					    .failed = failed };
 	op->user = change;
 	op->gate = pass_gate;
 	op->accepted = on_accepted;
@@ -160,7 +160,8 @@ static void note_removal_answer(struct machine *machine, const struct op *op, co
 
 	if (!machine_has_removal(machine) || (is_unsent && op->was_refused))
 		return;
-	/* An earlier try may still take effect, so only the first refusal frees the node at once. */
+	/* An earlier try may still take effect, so only the first refusal frees the node at once.
+	 */
 	if (!may_pass && machine->removal.tries <= !is_unsent) {
 		life_step(machine, EVENT_REMOVAL_REFUSED, err);
 		return;

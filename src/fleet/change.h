@@ -20,7 +20,7 @@ struct provider_change {
 
 /* Fill in the operation's question, add the machines that it is about, and start it. */
 struct provider_change *change_new(struct group *group, enum gate_kind kind, change_fn *answered,
-			  change_fn *failed);
+				   change_fn *failed);
 void change_add(struct provider_change *change, struct machine *machine);
 void change_start(struct provider_change *change, op_fn *first_step);
 void change_cancel(struct provider_change *change); /* accepts NULL */

@@ -33,7 +33,8 @@ static void on_lease_changed(void *user)
 
 	if (fleet->is_stopping)
 		loop_stop();
-	else if (!is_as_before || is_failing != (cluster->lease_error != NULL) || !fleet->has_planned)
+	else if (!is_as_before || is_failing != (cluster->lease_error != NULL) ||
+		 !fleet->has_planned)
 		tick_soon(&fleet->ticker);
 	else if (cluster->term)
 		fleet->send(fleet->ticker.user);
@@ -197,8 +198,8 @@ void cluster_refresh(struct cluster *cluster)
 
 bool cluster_may_act(const struct cluster *cluster)
 {
-	return cluster->fleet->mode == MODE_RUN && !cluster->fleet->is_stopping && cluster->is_listed &&
-	       cluster->term && holds_same_lease(cluster);
+	return cluster->fleet->mode == MODE_RUN && !cluster->fleet->is_stopping &&
+	       cluster->is_listed && cluster->term && holds_same_lease(cluster);
 }
 
 const char *cluster_doubt(const struct cluster *cluster)
@@ -247,8 +248,9 @@ void cluster_tell_pod(struct cluster *cluster, const struct pod *pod, const char
 		      const char *reason, bool is_warning, const char *message)
 {
 	if (cluster_may_act(cluster))
-		outbox_post(&cluster->outbox, (struct kube_event){ "Pod", pod->namespace, pod->name,
-								   uid, reason, message, is_warning });
+		outbox_post(&cluster->outbox,
+			    (struct kube_event){ "Pod", pod->namespace, pod->name, uid, reason,
+						 message, is_warning });
 }
 
 void cluster_tell_node(struct cluster *cluster, const char *name, const char *reason,

@@ -24,7 +24,7 @@ struct cluster {
 	int64_t lease_takings;
 	bool was_standby;
 	int64_t taken_ms; /* after standing by: when the Lease came, and the Nodes were asked for */
-	bool stood_by; /* before this term */
+	bool stood_by;	  /* before this term */
 	int64_t handed_over; /* the taking of the Lease whose note has been read */
 	char *lease_error;
 

@@ -35,18 +35,24 @@ static bool find_orphan(struct inquiry *inquiry)
 	if (!group->settings->is_orphan || !machine_is_billed(machine))
 		return false;
 	if (machine->server)
-		buf_printf(&fix, "to release it, put [machine %s] back or turn it off", machine->name);
+		buf_printf(&fix, "to release it, put [machine %s] back or turn it off",
+			   machine->name);
 	else
-		buf_printf(&fix,
-			   "to release it, put a group with pool = %s and max = 0 in the file, or delete it%s",
-			   str_or(group->settings->family, group->settings->pool),
-			   group->link->provider ? "" : " and its Node");
+		buf_printf(
+			&fix,
+			"to release it, put a group with pool = %s and max = 0 in the file, or delete it%s",
+			str_or(group->settings->family, group->settings->pool),
+			group->link->provider ? "" : " and its Node");
 	if (machine->node)
-		buf_printf(&fix, "; to leave it running and uncounted, " RELEASE, machine->node->name);
-	return find(inquiry, CONFLICT_ORPHANED,
-		    arena_printf(arena, "it was in group %s, and the file no longer has it; it counts until it is gone",
-				 group->link->config->former_name),
-		    buf_finish(&fix, arena));
+		buf_printf(&fix, "; to leave it running and uncounted, " RELEASE,
+			   machine->node->name);
+	return find(
+		inquiry, CONFLICT_ORPHANED,
+		arena_printf(
+			arena,
+			"it was in group %s, and the file no longer has it; it counts until it is gone",
+			group->link->config->former_name),
+		buf_finish(&fix, arena));
 }
 
 static bool find_contradiction(struct inquiry *inquiry)
@@ -59,17 +65,20 @@ static bool find_contradiction(struct inquiry *inquiry)
 	if (!stays_ready && (!witness_is_contradicted(machine) || machine_was_sent_away(machine)))
 		return false;
 	if (seen == SEEN_OFF)
-		return find(inquiry, CONFLICT_OFF,
-			    "its provider says that it is off, but its Node is Ready, so it is left as it is",
-			    "if that lasts, check that its address is the right controller's, and that the "
-			    "node controller runs");
-	return find(inquiry, CONFLICT_MISSING,
-		    seen == SEEN_MISSING ?
-			    "its provider does not list it, but its Node is Ready, so it is kept and counted" :
-			    "its provider says that it is being deleted, but its Node is Ready",
-		    arena_printf(&inquiry->arena,
-				 "if that lasts, check the group's provider and pool; if it has left them for good, " RELEASE,
-				 machine->node->name));
+		return find(
+			inquiry, CONFLICT_OFF,
+			"its provider says that it is off, but its Node is Ready, so it is left as it is",
+			"if that lasts, check that its address is the right controller's, and that the "
+			"node controller runs");
+	return find(
+		inquiry, CONFLICT_MISSING,
+		seen == SEEN_MISSING ?
+			"its provider does not list it, but its Node is Ready, so it is kept and counted" :
+			"its provider says that it is being deleted, but its Node is Ready",
+		arena_printf(
+			&inquiry->arena,
+			"if that lasts, check the group's provider and pool; if it has left them for good, " RELEASE,
+			machine->node->name));
 }
 
 static bool find_foreign_marks(struct inquiry *inquiry)
@@ -78,13 +87,14 @@ static bool find_foreign_marks(struct inquiry *inquiry)
 
 	if (!node || !node->is_foreign || inquiry->machine->state != MACHINE_USABLE)
 		return false;
-	return find(inquiry, CONFLICT_FOREIGN,
-		    arena_printf(&inquiry->arena, "the burstd with Lease %s has marked its Node",
-				 node->is.marks->owner),
-		    arena_printf(&inquiry->arena,
-				 "give the machine to one of the two; if that one is gone for good, "
-				 "kubectl annotate node %s " ANNOTATION_OWNER "-",
-				 node->name));
+	return find(
+		inquiry, CONFLICT_FOREIGN,
+		arena_printf(&inquiry->arena, "the burstd with Lease %s has marked its Node",
+			     node->is.marks->owner),
+		arena_printf(&inquiry->arena,
+			     "give the machine to one of the two; if that one is gone for good, "
+			     "kubectl annotate node %s " ANNOTATION_OWNER "-",
+			     node->name));
 }
 
 /* Whether it is, or is about to be, removed for never having worked. */
@@ -106,18 +116,21 @@ static bool find_elsewhere(struct inquiry *inquiry)
 {
 	const struct machine *machine = inquiry->machine;
 	int64_t old_ms = machine->group->settings->policy.provision_ms * 2 + OLD_MACHINE_MS;
-	bool has_lived = machine->node_name || (machine->born_ms && machine->since_ms - machine->born_ms > old_ms);
+	bool has_lived = machine->node_name ||
+			 (machine->born_ms && machine->since_ms - machine->born_ms > old_ms);
 	bool is_suspect = has_failed(machine) && is_adrift(machine) && inquiry->adrift &&
 			  (inquiry->adrift > 1 || (has_lived && !machine->cluster_uid));
 
 	if (!is_suspect && !(witness_is_elsewhere(machine) && machine_is_billed(machine)))
 		return false;
-	return find(inquiry, CONFLICT_ELSEWHERE,
-		    arena_printf(&inquiry->arena,
-				 "%s cluster %s, so it may be working in another and is kept",
-				 is_suspect ? "no machine of its group has a Node in" : "it was not made for",
-				 cluster_of(machine)->settings->name),
-		    "check the group's cluster and that cluster's kubeconfig; if they are right, remove the machine by hand");
+	return find(
+		inquiry, CONFLICT_ELSEWHERE,
+		arena_printf(&inquiry->arena,
+			     "%s cluster %s, so it may be working in another and is kept",
+			     is_suspect ? "no machine of its group has a Node in" :
+					  "it was not made for",
+			     cluster_of(machine)->settings->name),
+		"check the group's cluster and that cluster's kubeconfig; if they are right, remove the machine by hand");
 }
 
 static bool find_unmatched(struct inquiry *inquiry)
@@ -135,25 +148,33 @@ static bool find_unmatched(struct inquiry *inquiry)
 	lookalike = lookalike_of(machine);
 	node = lookalike.node;
 	if (node && lookalike.cluster != cluster_of(machine))
-		return find(inquiry, CONFLICT_ELSEWHERE,
-			    arena_printf(arena, "it has not joined, but Node %s of cluster %s may be it, so it is kept",
-					 node->name, lookalike.cluster->settings->name),
-			    arena_printf(arena, "check the group's cluster; if that Node is not it, " RELEASE, node->name));
+		return find(
+			inquiry, CONFLICT_ELSEWHERE,
+			arena_printf(
+				arena,
+				"it has not joined, but Node %s of cluster %s may be it, so it is kept",
+				node->name, lookalike.cluster->settings->name),
+			arena_printf(arena,
+				     "check the group's cluster; if that Node is not it, " RELEASE,
+				     node->name));
 	if (!node && machine->server && !machine->ours && seen == SEEN_ON)
-		return find(inquiry, CONFLICT_UNMATCHED,
-			    "it is on and has not joined, but burstd did not start it, so it is left on",
-			    "mend its kubelet, or turn it off");
+		return find(
+			inquiry, CONFLICT_UNMATCHED,
+			"it is on and has not joined, but burstd did not start it, so it is left on",
+			"mend its kubelet, or turn it off");
 	if (!node)
 		return false;
 	find(inquiry, CONFLICT_UNMATCHED,
-	     arena_printf(arena, "no node is known to be it, but %s may be, so it is not %s", node->name,
-			  machine->server ? "turned off" : "deleted"),
+	     arena_printf(arena, "no node is known to be it, but %s may be, so it is not %s",
+			  node->name, machine->server ? "turned off" : "deleted"),
 	     machine->server ?
-		     arena_printf(arena, "if it is, call its section [machine %s]; if not, " RELEASE,
-				  node->name, node->name) :
 		     arena_printf(arena,
-				  "if it is, have such Nodes register with their machine's name or provider id; if not, " RELEASE,
-				  node->name));
+				  "if it is, call its section [machine %s]; if not, " RELEASE,
+				  node->name, node->name) :
+		     arena_printf(
+			     arena,
+			     "if it is, have such Nodes register with their machine's name or provider id; if not, " RELEASE,
+			     node->name));
 	inquiry->found.node_name = node->name;
 	return true;
 }
@@ -161,17 +182,20 @@ static bool find_unmatched(struct inquiry *inquiry)
 static bool find_lingering(struct inquiry *inquiry)
 {
 	const struct machine *machine = inquiry->machine;
-	bool is_slow = machine->state == MACHINE_DELETING || machine->sighting.seen == SEEN_DELETING;
+	bool is_slow =
+		machine->state == MACHINE_DELETING || machine->sighting.seen == SEEN_DELETING;
 	int64_t patience_ms = is_slow ? SLOW_DELETION_MS : 2 * machine->group->link->settle_ms;
 
 	if (machine->state == MACHINE_FAILED && machine->failed.would_not_go)
 		return find(inquiry, CONFLICT_LINGERING,
-			    arena_printf(&inquiry->arena, "it never became usable, and could not be removed: %s",
+			    arena_printf(&inquiry->arena,
+					 "it never became usable, and could not be removed: %s",
 					 machine->trouble),
 			    "mend the cause, or remove it by hand");
 	if (machine->server || !machine_is_leaving(machine) || machine->state == MACHINE_DRAINED)
 		return false;
-	if (machine->link->change || (now_ms() - machine->since_ms < patience_ms && !machine->conflict))
+	if (machine->link->change ||
+	    (now_ms() - machine->since_ms < patience_ms && !machine->conflict))
 		return false;
 	return find(inquiry, CONFLICT_LINGERING, "it was to be deleted, and has not gone",
 		    "if that lasts, see what its provider says of it, or delete it by hand");
@@ -218,7 +242,8 @@ static void find_strays(struct group *group)
 
 	if (group->strays)
 		found.message = arena_printf(
-			&arena, "its provider does not list %d of the Ready Nodes that have its label or name",
+			&arena,
+			"its provider does not list %d of the Ready Nodes that have its label or name",
 			group->strays);
 	if (conflict_set(&group->conflict, group->strays ? &found : NULL) && group->strays)
 		log_warning("group %s: %s; %s", group->name, found.message, found.fix);

@@ -37,7 +37,8 @@ static void check_arrival(struct machine *machine)
 		return;
 	if (!has_passed(machine, due_ms))
 		return;
-	err_set(&err, ERR_TIMEOUT, "not usable after %s: %s", duration_text(now_ms() - began_ms).text,
+	err_set(&err, ERR_TIMEOUT, "not usable after %s: %s",
+		duration_text(now_ms() - began_ms).text,
 		machine_key(machine) ? str_or(machine_awaits(machine, &arena), "it is late") :
 				       "its provider never delivered it");
 	life_step(machine, EVENT_TIMED_OUT, &err);
@@ -48,7 +49,8 @@ static void check_arrival(struct machine *machine)
 static int64_t removal_wait_ms(const struct machine *machine)
 {
 	int64_t settle_ms = machine->group->link->settle_ms;
-	bool is_last = machine->state == MACHINE_STOPPING || machine->removal.tries >= MAX_REMOVAL_TRIES;
+	bool is_last =
+		machine->state == MACHINE_STOPPING || machine->removal.tries >= MAX_REMOVAL_TRIES;
 
 	if (machine->server && is_last && !machine->removal.cuts_power)
 		return machine->group->settings->shutdown_timeout_ms;
@@ -62,7 +64,8 @@ static int64_t removal_wait_ms(const struct machine *machine)
 static void check_removal(struct machine *machine)
 {
 	const struct group *group = machine->group;
-	int64_t due_ms = MAX(machine->since_ms, machine->link->changed_ms) + removal_wait_ms(machine);
+	int64_t due_ms =
+		MAX(machine->since_ms, machine->link->changed_ms) + removal_wait_ms(machine);
 
 	if (machine->link->change || machine->sighting.seen == SEEN_DELETING ||
 	    machine->sighting.last_ms < due_ms)
@@ -82,8 +85,10 @@ void deadline_check(struct machine *machine)
 		break;
 	case MACHINE_DRAINED:
 	case MACHINE_RETRYING:
-		if (!machine->link->change && has_passed(machine, machine->since_ms + GATE_PATIENCE_MS))
-			life_step_because(machine, EVENT_TIMED_OUT, "its removal could not be sent");
+		if (!machine->link->change &&
+		    has_passed(machine, machine->since_ms + GATE_PATIENCE_MS))
+			life_step_because(machine, EVENT_TIMED_OUT,
+					  "its removal could not be sent");
 		break;
 	case MACHINE_REMOVING:
 	case MACHINE_STOPPING:

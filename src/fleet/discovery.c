@@ -51,7 +51,8 @@ static void adopt(struct discovery *discovery, const struct discovered *found)
 	config = config_discovered_group(fleet->config, provider, found->name,
 					 (struct range){ found->min, found->max }, &err);
 	if (!config) {
-		log_warning("provider %s: cannot use %s: %s", provider->name, found->name, err.text);
+		log_warning("provider %s: cannot use %s: %s", provider->name, found->name,
+			    err.text);
 		return;
 	}
 	log_info("group %s: found by its tags, with %d to %d machines", found->name, found->min,
@@ -95,7 +96,7 @@ static void on_found(void *user, struct op *op, const struct err *err)
 	discovery->op = NULL;
 	discovery->answered = true;
 	note_problem(&discovery->error, err ? err->text : NULL, "provider",
-			 discovery->provider->name);
+		     discovery->provider->name);
 	if (!err)
 		use_groups(discovery, op);
 	timer_start(&discovery->timer,
@@ -149,7 +150,8 @@ bool discovery_has_answered(const struct fleet *fleet)
 	return true;
 }
 
-void discovery_list_problems(const struct fleet *fleet, struct arena *arena, struct strings *problems)
+void discovery_list_problems(const struct fleet *fleet, struct arena *arena,
+			     struct strings *problems)
 {
 	VEC_EACH(discovery, &fleet->discoveries) {
 		if ((*discovery)->error)

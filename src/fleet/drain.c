@@ -178,9 +178,10 @@ static void evict_next(struct drain *drain)
 		if (pod->flags & POD_TERMINATING ||
 		    (pod_is_fixture(pod) && !(drain->evicts_daemons && evicts_daemon(drain, pod))))
 			continue;
-		kube_evict((struct kube_caller){ drain->cluster->kube, on_evicted, drain, pass_gate },
-			   pod->namespace, pod->name, looked->uid,
-			   looked->grace_s > most_s ? most_s : -1);
+		kube_evict(
+			(struct kube_caller){ drain->cluster->kube, on_evicted, drain, pass_gate },
+			pod->namespace, pod->name, looked->uid,
+			looked->grace_s > most_s ? most_s : -1);
 		return;
 	}
 	drain->evicts_daemons = false;
@@ -270,7 +271,8 @@ static void note_evidence(struct drain *drain, const struct occupancy *count)
 	const struct node *node = &drain->look.node;
 
 	if (!drain->look.error.kind) {
-		bool is_ready = !count->leaving && (!node->exists || node_mark(node) >= MARK_SENDING);
+		bool is_ready =
+			!count->leaving && (!node->exists || node_mark(node) >= MARK_SENDING);
 
 		machine->link->emptied_ms = is_ready ? drain->look.began_ms : 0;
 		if (is_ready && !machine->link->change)
@@ -374,8 +376,8 @@ void drain_tend(struct machine *machine)
 {
 	struct cluster *cluster = cluster_of(machine);
 	struct drain *drain = machine->link->drain;
-	bool has_begun_anew = drain && machine->state == MACHINE_DRAINING &&
-			      machine->since_ms > drain->began_ms;
+	bool has_begun_anew =
+		drain && machine->state == MACHINE_DRAINING && machine->since_ms > drain->began_ms;
 	const char *bar;
 
 	if (!needs_drain(machine) || has_begun_anew || (drain && drain->term != cluster->term))

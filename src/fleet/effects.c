@@ -57,8 +57,9 @@ void fail_to_come(struct machine *machine, const struct transition *step)
 	xstrset(&machine->trouble, step->cause->text);
 	if (machine->server) {
 		machine->left_alone_until_ms = now_ms() + fleet->settings->policy.max_backoff_ms;
-		fleet->counters.failed_scale_ups[step->cause->kind == ERR_TIMEOUT ? FAILURE_TIMEOUT :
-									      FAILURE_PROVIDER]++;
+		fleet->counters
+			.failed_scale_ups[step->cause->kind == ERR_TIMEOUT ? FAILURE_TIMEOUT :
+									     FAILURE_PROVIDER]++;
 	} else if (machine->ours || !machine_key(machine)) {
 		group_back_off(machine->group, step->cause, 0);
 	}
@@ -68,8 +69,9 @@ void fail_to_come(struct machine *machine, const struct transition *step)
 void fail_and_count(struct machine *machine, const struct transition *step)
 {
 	fail_to_come(machine, step);
-	machine->failed.counts_until_ms = (machine->ours ? machine->born_ms : step->before->since_ms) +
-					  machine->group->settings->policy.provision_ms;
+	machine->failed.counts_until_ms =
+		(machine->ours ? machine->born_ms : step->before->since_ms) +
+		machine->group->settings->policy.provision_ms;
 }
 
 void become_usable(struct machine *machine, const struct transition *step UNUSED)

@@ -26,7 +26,8 @@ void fleet_count_cost(struct fleet *fleet)
 
 	/* In two parts, so that the product cannot overflow, and nothing is lost to rounding. */
 	spending->remainder += spending->per_hour % HOUR_MS * elapsed_ms;
-	spending->total += spending->per_hour / HOUR_MS * elapsed_ms + spending->remainder / HOUR_MS;
+	spending->total +=
+		spending->per_hour / HOUR_MS * elapsed_ms + spending->remainder / HOUR_MS;
 	spending->remainder %= HOUR_MS;
 	spending->counted_ms += elapsed_ms;
 	spending->per_hour = 0;

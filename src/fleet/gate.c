@@ -35,8 +35,7 @@ static int check_lowering(const struct gate_request *request, struct err *err)
 	if (check_count(request, err) < 0 || check_nodes_are_fresh(request->cluster, 0, err) < 0)
 		return -1;
 	VEC_EACH(machine, &request->group->machines) {
-		if (machine_is_place(*machine) &&
-		    check_has_no_lookalike(*machine, err) < 0)
+		if (machine_is_place(*machine) && check_has_no_lookalike(*machine, err) < 0)
 			return -1;
 	}
 	return 0;

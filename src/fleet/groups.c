@@ -80,7 +80,8 @@ static void use_provider(struct group *group, struct provider *provider)
 
 	/* Servers are started in turn across a reload too. */
 	if (provider && link->provider)
-		provider->next_start_ms = MAX(provider->next_start_ms, link->provider->next_start_ms);
+		provider->next_start_ms =
+			MAX(provider->next_start_ms, link->provider->next_start_ms);
 	link->provider = provider;
 	link->settle_ms = provider ? provider->settle_ms : USUAL_SETTLE_MS;
 	link->is_described = !is_described;
@@ -163,8 +164,9 @@ static struct group *claim(struct group_list *earlier, const struct group_config
 	for (size_t i = 0; i < earlier->count; i++) {
 		struct group *group = earlier->items[i];
 		const struct group_config *was = group->link->config;
-		bool has_name = was->provider_name ? str_eq(was->provider_name, config->provider_name) :
-						     str_eq(group->name, config->subject.group.name);
+		bool has_name = was->provider_name ?
+					str_eq(was->provider_name, config->provider_name) :
+					str_eq(group->name, config->subject.group.name);
 
 		if (is_same_group(was, config) && (has_name || !by_name)) {
 			VEC_REMOVE(earlier, i);
@@ -215,7 +217,8 @@ static void place_servers(struct fleet *fleet, struct map *known)
 }
 
 /* The servers that the file has dropped from groups that it keeps are left in orphans. */
-static void orphan_servers(struct fleet *fleet, const struct map *dropped, struct group_list *earlier)
+static void orphan_servers(struct fleet *fleet, const struct map *dropped,
+			   struct group_list *earlier)
 {
 	MAP_EACH(struct machine, machine, dropped) {
 		struct group *from = machine->group;
@@ -250,11 +253,11 @@ static struct group_config *rediscover(struct fleet *fleet, const struct group *
 			return NULL;
 	}
 	VEC_EACH(provider, &fleet->config->providers) {
-		if (was->subject.is_discovered && !group->settings->is_orphan && (*provider)->discover &&
-		    str_eq((*provider)->name, was->provider_name) &&
+		if (was->subject.is_discovered && !group->settings->is_orphan &&
+		    (*provider)->discover && str_eq((*provider)->name, was->provider_name) &&
 		    str_eq((*provider)->type->name, was->type_name))
-			return config_discovered_group(fleet->config, *provider, group->name, bounds,
-						       &ignored);
+			return config_discovered_group(fleet->config, *provider, group->name,
+						       bounds, &ignored);
 	}
 	return NULL;
 }
@@ -267,7 +270,8 @@ static void bind_configured(struct fleet *fleet, struct group_list *earlier)
 	for (size_t i = 0; i < config->groups.count; i++)
 		claimed[i] = claim(earlier, config->groups.items[i], true);
 	for (size_t i = 0; i < config->groups.count; i++) {
-		struct group *group = claimed[i] ? claimed[i] : claim(earlier, config->groups.items[i], false);
+		struct group *group =
+			claimed[i] ? claimed[i] : claim(earlier, config->groups.items[i], false);
 
 		if (!group) {
 			group_new(fleet, config->groups.items[i]);

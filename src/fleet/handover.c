@@ -63,7 +63,8 @@ static void write_singles(struct json_writer *w, const struct group *group)
 
 static bool takes_orders(const struct group *group, const struct cluster *cluster)
 {
-	return group->link->cluster == cluster && group->link->provider && !group->settings->is_orphan;
+	return group->link->cluster == cluster && group->link->provider &&
+	       !group->settings->is_orphan;
 }
 
 void handover_write(struct cluster *cluster)
@@ -113,7 +114,8 @@ static void inherit_single(struct group *group, const char *name)
 {
 	struct machine *machine = find_machine(group, name);
 
-	if (!machine && group->kind->names_machines && str_after_nocase(name, group->settings->pool)) {
+	if (!machine && group->kind->names_machines &&
+	    str_after_nocase(name, group->settings->pool)) {
 		machine = machine_new(group, MACHINE_UNKNOWN);
 		machine->name = xstrdup(name);
 	}
@@ -134,7 +136,8 @@ static void inherit(struct group *group, const struct json *note)
 {
 	struct short_text key = key_of(group);
 
-	if (wall_ms() - json_date(note, "at") > OLD_ORDER_SETTLES * group->link->settle_ms + SECOND_MS)
+	if (wall_ms() - json_date(note, "at") >
+	    OLD_ORDER_SETTLES * group->link->settle_ms + SECOND_MS)
 		return;
 	JSON_EACH(order, json_get(note, "orders")) {
 		if (!json_is(order, "group", key.text))
@@ -178,7 +181,8 @@ void handover_read(struct cluster *cluster)
 		if (!takes_orders(group, cluster))
 			continue;
 		if (cluster->stood_by) {
-			/* Another may have led since, so only the Lease says what is still wanted. */
+			/* Another may have led since, so only the Lease says what is still wanted.
+			 */
 			handover_drop_orders(group);
 			lists_distrust(group);
 		} else if (note && !json_is(note, "by", fleet->identity)) {

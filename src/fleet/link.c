@@ -13,8 +13,8 @@ struct machine *machine_new(struct group *group, enum machine_state state)
 	return machine;
 }
 
-struct op *group_op(struct group *group, void (*done)(void *user, struct op *op, const struct err *err),
-		    void *user)
+struct op *group_op(struct group *group,
+		    void (*done)(void *user, struct op *op, const struct err *err), void *user)
 {
 	struct op *op = op_new(group->link->provider, &group->link->config->subject);
 
@@ -47,7 +47,8 @@ void machine_list_soon(struct machine *machine)
 	if (!machine->server) {
 		group_list_soon(machine->group);
 	} else if (!machine->unreachable) {
-		machine->link->list_at_ms = MIN(machine->link->list_at_ms, now_ms() + FIRST_POLL_MS);
+		machine->link->list_at_ms =
+			MIN(machine->link->list_at_ms, now_ms() + FIRST_POLL_MS);
 		tick_at(&fleet_of(machine)->ticker, now_ms() + FIRST_POLL_MS);
 	}
 }

@@ -27,7 +27,7 @@ struct pool_link {
 	int64_t lowered_ms; /* when we last sent something that lowers it */
 	int least;	    /* by an earlier leader's word, until: */
 	int64_t least_until_ms;
-	bool was_hurried; /* a list has been asked for since the count came into doubt */
+	bool was_hurried;    /* a list has been asked for since the count came into doubt */
 	bool counts_leaving; /* its count still includes a machine that was sent away */
 	struct open_order order;
 	int64_t hold_until_ms; /* a lost request may still arrive, so nothing else is written */
@@ -43,7 +43,8 @@ struct group_link {
 	int64_t settle_ms;
 
 	struct op *list, *describing;
-	struct provider_change *change; /* to a pool: one at a time and never beside a list, so none cross */
+	struct provider_change
+		*change; /* to a pool: one at a time and never beside a list, so none cross */
 	bool has_answered, is_described; /* each has been tried once */
 	bool is_listed;
 	bool is_contradicted; /* its list lacks a machine that is working */
@@ -72,8 +73,8 @@ struct machine_link {
 
 struct machine *machine_new(struct group *group, enum machine_state state);
 /* For an operation that only reads, or that the caller gives a gate. */
-struct op *group_op(struct group *group, void (*done)(void *user, struct op *op, const struct err *err),
-		    void *user);
+struct op *group_op(struct group *group,
+		    void (*done)(void *user, struct op *op, const struct err *err), void *user);
 
 /* How long between two lists while a change is awaited. */
 int64_t group_poll_ms(const struct group *group, int64_t changed_ms);

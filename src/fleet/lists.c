@@ -119,8 +119,9 @@ static void on_listed(void *user, struct op *op, const struct err *err)
 	is_news |= sightings_of_group(group, &op->listing, link->listed_ms);
 	if (group->kind->has_count) {
 		is_news |= note_count(group, &op->listing);
-		is_busy = link->pool.order.to || (link->pool.untrusted_since_ms &&
-			  now_ms() - link->pool.untrusted_since_ms < CLOSE_WATCH_MS);
+		is_busy = link->pool.order.to ||
+			  (link->pool.untrusted_since_ms &&
+			   now_ms() - link->pool.untrusted_since_ms < CLOSE_WATCH_MS);
 	} else {
 		group->known = true;
 	}
@@ -184,8 +185,9 @@ static void on_server_listed(void *user, struct op *op, const struct err *err)
 		group->link->has_answered = true;
 		tick_soon(&fleet->ticker);
 	}
-	if (is_news || (!err && (machine_is_billed(machine) != (machine->sighting.seen != SEEN_OFF) ||
-				 machine->state == MACHINE_FAILED || is_awaited(machine))))
+	if (is_news ||
+	    (!err && (machine_is_billed(machine) != (machine->sighting.seen != SEEN_OFF) ||
+		      machine->state == MACHINE_FAILED || is_awaited(machine))))
 		tick_for_change(&fleet->ticker, CHANGE_SOME);
 	tick_at(&fleet->ticker, link->list_at_ms);
 }

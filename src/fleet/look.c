@@ -59,7 +59,8 @@ static void list_pods(struct look *look)
 	options.user = look;
 	look->stream = json_stream_new(&options);
 	kube_send(look->cluster->kube,
-		  &(struct kube_request){ .path = url_format(&arena, "/api/v1/pods?fieldSelector=%s%s",
+		  &(struct kube_request){ .path = url_format(&arena,
+							     "/api/v1/pods?fieldSelector=%s%s",
 							     "spec.nodeName=", look->node.name),
 					  .on_data = on_data,
 					  .done = on_pods,

@@ -104,7 +104,8 @@ static enum node_mark mark_for_stranger(const struct cluster *cluster, const str
 		if ((*group)->link->cluster == cluster && !(*group)->known)
 			return node_mark(node);
 	}
-	if (node_mark(node) >= MARK_SENDING && now_ms() - node->first_seen_ms < UNCLAIMED_REMOVAL_MS)
+	if (node_mark(node) >= MARK_SENDING &&
+	    now_ms() - node->first_seen_ms < UNCLAIMED_REMOVAL_MS)
 		return node_mark(node);
 	return MARK_NONE;
 }
@@ -204,7 +205,8 @@ void node_writes_tend_marks(struct cluster *cluster)
 void node_write_deletion(struct machine *machine)
 {
 	struct cluster *cluster = cluster_of(machine);
-	struct gate_request request = { GATE_DELETE_NODE, cluster, cluster->term, .machine = machine };
+	struct gate_request request = { GATE_DELETE_NODE, cluster, cluster->term,
+					.machine = machine };
 	struct write *write;
 	struct err err;
 

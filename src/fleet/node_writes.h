@@ -1,6 +1,6 @@
 /*
- * node_writes.h - writes to Nodes and ProvisioningRequests. The marks that a Node should bear follow
- * from its machine's state and are compared at every tick, so no crash can leave one behind.
+ * node_writes.h - writes to Nodes and ProvisioningRequests. The marks that a Node should bear
+ * follow from its machine's state and are compared at every tick, so no crash can leave one behind.
  */
 #pragma once
 

@@ -8,7 +8,7 @@
 #define TIDY_AGAIN_MS MINUTE_MS
 
 static struct provider_change *begin(struct group *group, enum gate_kind kind, change_fn *answered,
-			    change_fn *failed)
+				     change_fn *failed)
 {
 	struct group_link *link = group->link;
 
@@ -91,7 +91,8 @@ static void send_order(struct group *group)
 {
 	struct group_link *link = group->link;
 	struct open_order *order = &link->pool.order;
-	struct provider_change *change = begin(group, GATE_RAISE_COUNT, on_order_answered, on_order_failed);
+	struct provider_change *change =
+		begin(group, GATE_RAISE_COUNT, on_order_answered, on_order_failed);
 
 	order->serial = 0;
 	order->tries++;
@@ -120,7 +121,8 @@ static bool send_removal(struct group *group)
 
 		if (has_room && !machine->link->change && change_may_remove(machine)) {
 			if (!change)
-				change = begin(group, GATE_REMOVE, on_removal_answered, removal_failed);
+				change = begin(group, GATE_REMOVE, on_removal_answered,
+					       removal_failed);
 			change_add(change, machine);
 		} else {
 			others += machine_is_billed(machine) && !machine_was_sent_away(machine);

@@ -85,10 +85,9 @@ void pool_inherit_order(struct group *group, int from, int to, int tries)
 	if (from >= to)
 		return;
 	pool_close_order(group);
-	pool->order = (struct open_order){ .from = from,
-					   .to = to,
-					   .tries = MAX(tries, 1),
-					   .settles_at_ms = settles_at_ms };
+	pool->order = (struct open_order){
+		.from = from, .to = to, .tries = MAX(tries, 1), .settles_at_ms = settles_at_ms
+	};
 	pool->hold_until_ms = settles_at_ms;
 }
 
@@ -107,7 +106,8 @@ static bool judge_order(struct group *group)
 			link->pool.hold_until_ms = 0;
 	} else if (link->listed_ms < order->settles_at_ms) {
 		/* The same count again is harmless. */
-		if (link->pool.count == order->from && order->tries < MAX_ORDER_TRIES && !order->serial)
+		if (link->pool.count == order->from && order->tries < MAX_ORDER_TRIES &&
+		    !order->serial)
 			order->serial = ++link->fleet->serial;
 		return false;
 	} else {
@@ -125,7 +125,8 @@ static void note_smaller(struct group *group, int proven)
 	struct arena arena = { 0 };
 	struct conflict found = {
 		.kind = CONFLICT_SMALLER,
-		.message = arena_printf(&arena, "its provider gives a count of %d, but it has %d machine%s",
+		.message = arena_printf(&arena,
+					"its provider gives a count of %d, but it has %d machine%s",
 					group->link->pool.count, proven, str_plural(proven)),
 		.fix = "if that lasts, raise the count at the provider, or annotate the Nodes that "
 		       "have left the pool with " ANNOTATION_UNMANAGED "=true",
@@ -212,7 +213,8 @@ void pool_judge_count(struct group *group)
 	group->hold = NULL;
 	if (group_is_smaller(group))
 		group->hold = "its provider's count is below its machines";
-	else if (pool->untrusted_since_ms && link->listed_ms - pool->untrusted_since_ms > patience_ms)
+	else if (pool->untrusted_since_ms &&
+		 link->listed_ms - pool->untrusted_since_ms > patience_ms)
 		group->hold = "its provider's count has not settled";
 	if (!group->pool.is_trusted && !pool->was_hurried)
 		group_list_soon(group);

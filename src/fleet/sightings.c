@@ -104,8 +104,8 @@ bool sightings_of_group(struct group *group, const struct listing *listing, int6
 			map_put(&unlisted, machine_key(*machine), *machine);
 	}
 	VEC_EACH(instance, &listing->instances) {
-		const char *key =
-			group->kind->has_count ? instance->id : str_or(instance->name, instance->id);
+		const char *key = group->kind->has_count ? instance->id :
+							   str_or(instance->name, instance->id);
 		struct machine *machine = map_remove(&unlisted, key);
 
 		/* Pages shift while machines come and go, so one may be there twice. */

@@ -39,8 +39,8 @@ static void on_order_answered(struct provider_change *change, const struct err *
 	}
 }
 
-static struct provider_change *begin(struct machine *machine, enum gate_kind kind, change_fn *answered,
-			    change_fn *failed)
+static struct provider_change *begin(struct machine *machine, enum gate_kind kind,
+				     change_fn *answered, change_fn *failed)
 {
 	struct provider_change *change = change_new(machine->group, kind, answered, failed);
 	struct op *op = change->op;

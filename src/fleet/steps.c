@@ -64,7 +64,8 @@ static void refresh_template(struct group *group)
 	struct group_link *link = group->link;
 
 	if (link->template_is_stale)
-		template_refresh(group, &link->cluster->snapshot, &link->fleet->settings->policy.taints);
+		template_refresh(group, &link->cluster->snapshot,
+				 &link->fleet->settings->policy.taints);
 	link->template_is_stale = false;
 }
 
@@ -115,7 +116,8 @@ void fleet_observe(struct fleet *fleet)
 {
 	VEC_EACH(cluster, &fleet->clusters)
 		observe_cluster(*cluster);
-	/* An order that has waited may by now be needless, over a limit, or better placed elsewhere. */
+	/* An order that has waited may by now be needless, over a limit, or better placed
+	 * elsewhere. */
 	VEC_EACH(each, &fleet->groups) {
 		struct group *group = *each;
 		bool is_backed_off = now_ms() < group->failed_ms + group->backoff_ms;
@@ -144,7 +146,8 @@ void fleet_prepare(struct fleet *fleet)
 
 		VEC_EACH(machine, &group->machines) {
 			drain_tend(*machine);
-			fleet->ticker.is_busy |= machine_is_coming(*machine) || (*machine)->link->drain;
+			fleet->ticker.is_busy |=
+				machine_is_coming(*machine) || (*machine)->link->drain;
 		}
 		if (may_send(group))
 			drivers[group->settings->style].open_orders(group);

@@ -1,4 +1,5 @@
-/* ticker.h - when the next tick is. Replies and events only change what is known, and ask for one. */
+/* ticker.h - when the next tick is. Replies and events only change what is known, and ask for one.
+ */
 #pragma once
 
 #include "model/snapshot.h"

@@ -22,7 +22,8 @@ static void hear_kubelet(struct machine *machine)
 	const struct node *node = machine->node;
 	const struct sighting *sighting = &machine->sighting;
 	enum kubelet kubelet = node_is(node, NODE_READY) ? KUBELET_READY : KUBELET_SILENT;
-	int64_t longest_stop_ms = MAX(STALE_READY_MS, machine->group->settings->shutdown_timeout_ms);
+	int64_t longest_stop_ms =
+		MAX(STALE_READY_MS, machine->group->settings->shutdown_timeout_ms);
 
 	if (!node)
 		kubelet = KUBELET_ABSENT;
@@ -35,7 +36,8 @@ static void hear_kubelet(struct machine *machine)
 		machine->unready_ms = now_ms();
 	if (kubelet != KUBELET_READY || !str_eq(machine->old_boot_id, node->is.boot_id))
 		xstrset(&machine->old_boot_id, NULL);
-	/* It is on and Ready, long after it should have stopped or with work on it: it never did. */
+	/* It is on and Ready, long after it should have stopped or with work on it: it never did.
+	 */
 	if (machine->old_boot_id && sighting->seen == SEEN_ON &&
 	    (node_workload(node) || sighting->last_ms - sighting->first_ms > longest_stop_ms))
 		xstrset(&machine->old_boot_id, NULL);
@@ -98,8 +100,9 @@ static void infer_power(struct machine *machine)
 		life_step(machine, EVENT_ON, NULL);
 	else if (machine->state == MACHINE_USABLE && now_ms() < off_at_ms)
 		tick_at(&fleet_of(machine)->ticker, off_at_ms);
-	else if (machine->state == MACHINE_USABLE ? machine->unready_ms != 0 :
-						    !machine_is_coming(machine) && machine->state != MACHINE_DRAINING)
+	else if (machine->state == MACHINE_USABLE ?
+			 machine->unready_ms != 0 :
+			 !machine_is_coming(machine) && machine->state != MACHINE_DRAINING)
 		life_step(machine, EVENT_OFF, NULL);
 }
 
@@ -119,9 +122,8 @@ bool witness_is_contradicted(const struct machine *machine)
 {
 	const struct sighting *sighting = &machine->sighting;
 
-	return sighting_is_negative(sighting) &&
-	       sighting->last_ms >= machine->kubelet_changed_ms && machine_node_is_up(machine) &&
-	       !is_expected_to_stop(machine);
+	return sighting_is_negative(sighting) && sighting->last_ms >= machine->kubelet_changed_ms &&
+	       machine_node_is_up(machine) && !is_expected_to_stop(machine);
 }
 
 /* Whether no kubelet could have contradicted its provider yet. */
@@ -158,7 +160,8 @@ static void hear_absence(struct machine *machine)
 static void hear_negative(struct machine *machine)
 {
 	const struct sighting *sighting = &machine->sighting;
-	bool is_at_rest = machine->state == (sighting->seen == SEEN_OFF ? MACHINE_ASLEEP : MACHINE_GONE);
+	bool is_at_rest =
+		machine->state == (sighting->seen == SEEN_OFF ? MACHINE_ASLEEP : MACHINE_GONE);
 	struct err err;
 
 	if (is_at_rest && !machine_node_is_up(machine))
@@ -168,9 +171,11 @@ static void hear_negative(struct machine *machine)
 		machine_list_soon(machine);
 	} else if (witness_is_contradicted(machine)) {
 		if (sighting->seen == SEEN_MISSING && node_is(machine->node, NODE_UNMANAGED))
-			life_step_because(machine, EVENT_RELEASED, "its Node is marked " ANNOTATION_UNMANAGED);
+			life_step_because(machine, EVENT_RELEASED,
+					  "its Node is marked " ANNOTATION_UNMANAGED);
 		else
-			life_step_because(machine, EVENT_DISPUTED, "its provider and its kubelet disagree");
+			life_step_because(machine, EVENT_DISPUTED,
+					  "its provider and its kubelet disagree");
 	} else if (sighting->seen == SEEN_DELETING) {
 		err_set(&err, ERR_STOCK, "its provider took it back before it joined");
 		life_step(machine, EVENT_DELETING, &err);
@@ -186,8 +191,10 @@ static void hear_of_orphan(struct machine *machine)
 	bool is_unlisted = link->has_answered && (!link->provider || !link->is_listed);
 
 	if (node_is(machine->node, NODE_UNMANAGED))
-		life_step_because(machine, EVENT_RELEASED, "its Node is marked " ANNOTATION_UNMANAGED);
-	else if (is_unlisted && machine->node_name && !machine->node && !witness_is_elsewhere(machine))
+		life_step_because(machine, EVENT_RELEASED,
+				  "its Node is marked " ANNOTATION_UNMANAGED);
+	else if (is_unlisted && machine->node_name && !machine->node &&
+		 !witness_is_elsewhere(machine))
 		life_step_because(machine, EVENT_RELEASED, "its Node has been deleted");
 	else if (machine->server)
 		infer_power(machine);
@@ -232,10 +239,12 @@ static void await_node(struct machine *machine)
 	int64_t unix_ms = now_ms() + cluster_clock_offset_ms(cluster_of(machine));
 	int64_t age_ms = machine->node ? unix_ms - machine->node->is.created_unix_ms : 0;
 
-	if (machine->state == MACHINE_STARTING && has_joined(machine) && !machine->starting.joined_ms)
+	if (machine->state == MACHINE_STARTING && has_joined(machine) &&
+	    !machine->starting.joined_ms)
 		machine->starting.joined_ms = now_ms();
 	/* One that we found, and that joined long ago, is ailing and not starting. */
-	if (!machine->ours && !group_can_sleep(group) && age_ms > group->settings->policy.provision_ms)
+	if (!machine->ours && !group_can_sleep(group) &&
+	    age_ms > group->settings->policy.provision_ms)
 		life_step(machine, EVENT_NODE_USABLE, NULL);
 	else if (witness_is_elsewhere(machine))
 		life_step(machine, EVENT_ELSEWHERE, NULL);
@@ -257,8 +266,9 @@ static void follow_usable(struct machine *machine, bool is_complete)
 
 static void hear_node(struct machine *machine)
 {
-	bool is_clean_up = (machine->state == MACHINE_DRAINED || machine->state == MACHINE_RETRYING) &&
-			   machine->removal.reason == REMOVAL_FAILED;
+	bool is_clean_up =
+		(machine->state == MACHINE_DRAINED || machine->state == MACHINE_RETRYING) &&
+		machine->removal.reason == REMOVAL_FAILED;
 	/* Its Node may say Ready from before, and only its controller can tell. */
 	bool may_be_asleep = machine->state == MACHINE_UNKNOWN && !machine->unreachable &&
 			     node_mark(machine->node) == MARK_ASLEEP;
@@ -305,6 +315,7 @@ void witness_machine(struct machine *machine)
 		hear_node(machine);
 	}
 	/* The marks may be of a life that only its provider can tell us of. */
-	if (machine->sighting.seen || (machine_is_billed(machine) && machine->state != MACHINE_UNKNOWN))
+	if (machine->sighting.seen ||
+	    (machine_is_billed(machine) && machine->state != MACHINE_UNKNOWN))
 		machine->link->term = cluster_of(machine)->term;
 }

@@ -1,4 +1,5 @@
-/* outbox.h - Kubernetes events: best effort, one at a time, and never more than a bounded backlog. */
+/* outbox.h - Kubernetes events: best effort, one at a time, and never more than a bounded backlog.
+ */
 #pragma once
 
 #include "kube/writes.h"

@@ -97,7 +97,8 @@ static void write_taints(struct json_writer *w, const struct json *taints, enum 
 	jw_array_end(w);
 }
 
-void kube_mark_node(struct kube_caller caller, const struct json *node, const struct marks *marks, bool cordons)
+void kube_mark_node(struct kube_caller caller, const struct json *node, const struct marks *marks,
+		    bool cordons)
 {
 	bool cordon_is_ours = object_annotation(node, ANNOTATION_CORDONED) != NULL;
 	/* Someone else's cordon is neither claimed nor lifted. */

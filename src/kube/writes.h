@@ -29,7 +29,8 @@ char *kube_config_map_path(struct arena *arena, const char *namespace, const cha
 char *kube_request_path(struct arena *arena, const char *namespace, const char *name);
 
 /* These three take the object as it was just read, and fail with ERR_STALE if it has changed. */
-void kube_mark_node(struct kube_caller caller, const struct json *node, const struct marks *marks, bool cordons);
+void kube_mark_node(struct kube_caller caller, const struct json *node, const struct marks *marks,
+		    bool cordons);
 void kube_delete_node(struct kube_caller caller, const struct json *node);
 void kube_set_condition(struct kube_caller caller, const struct json *request,
 			const struct kube_condition *condition);

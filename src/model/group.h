@@ -47,7 +47,8 @@ struct group {
 	uint64_t learned_for; /* a hash of what was described and declared at the time */
 
 	VEC(struct machine *) machines;
-	int strays; /* Ready Nodes that are the group's by their label or name, and are not listed */
+	int strays; /* Ready Nodes that are the group's by their label or name, and are not listed
+		     */
 	struct pool_count pool;
 	bool known;	     /* it has been listed since anyone else could have changed it */
 	const char *trouble; /* why nothing can be asked of its provider now, or NULL */

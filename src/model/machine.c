@@ -7,8 +7,9 @@
 #include "base/str.h"
 
 const char *const machine_state_names[] = {
-	"unknown",  "planned",	"ordered",   "starting", "usable",   "failed", "draining", "drained",
-	"removing", "stopping", "lingering", "retrying", "deleting", "gone",   "asleep",   NULL,
+	"unknown",  "planned", "ordered",  "starting", "usable",    "failed",
+	"draining", "drained", "removing", "stopping", "lingering", "retrying",
+	"deleting", "gone",    "asleep",   NULL,
 };
 
 const char *const removal_reason_names[] = {

@@ -95,7 +95,8 @@ struct machine {
 		struct {
 			int64_t unneeded_ms;  /* since when */
 			int64_t rechecked_ms; /* when its pods last had nowhere else to go */
-			bool is_defective;    /* it joined, and its time ran out before it was usable */
+			bool is_defective; /* it joined, and its time ran out before it was usable
+					    */
 		} usable;
 		struct {
 			int64_t counts_until_ms; /* whatever its provider says: it may yet join */
@@ -115,7 +116,7 @@ struct machine {
 	enum kubelet kubelet;
 	int64_t kubelet_changed_ms;
 	int64_t unready_ms;
-	struct node *node; /* set by matching, and cleared when the Node is deleted */
+	struct node *node;	 /* set by matching, and cleared when the Node is deleted */
 	char *node_name;	 /* of the Node that it was last matched with */
 	const char *cluster_uid; /* of the cluster that it joined or was ordered for; interned */
 	char *old_boot_id;	 /* while its Node may say Ready from before we turned it off */
@@ -125,9 +126,9 @@ struct machine {
 	int64_t born_ms;      /* ordered or woken; for one that we found, created */
 	int64_t order_number; /* tells apart orders of the same millisecond */
 	int64_t usable_ms;
-	bool ours;		 /* we ordered or woke it */
-	bool for_burst;		 /* for a pod of another cluster */
-	char *set;		 /* the gang or request that it was ordered for */
+	bool ours;			/* we ordered or woke it */
+	bool for_burst;			/* for a pod of another cluster */
+	char *set;			/* the gang or request that it was ordered for */
 	struct template_ids bought_for; /* until it has had the time to help them */
 
 	char *trouble;

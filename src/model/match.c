@@ -174,7 +174,8 @@ static bool has_our_kind_of_name(const struct node *node, const char *pool)
 static const char *pool_label(const struct node *node, const struct group *group)
 {
 	VEC_EACH(label, &group->described.labels) {
-		bool names_pool = str_has(label->key, "pool") && str_eq(label->value, group->settings->pool);
+		bool names_pool =
+			str_has(label->key, "pool") && str_eq(label->value, group->settings->pool);
 
 		if (names_pool && labels_get(node->is.labels, label->key))
 			return labels_get(node->is.labels, label->key);
@@ -230,7 +231,8 @@ void match_nodes(const struct match_input *in)
 			*VEC_ADD(&unclaimed) = node;
 	}
 	for (size_t i = 0; i < in->group_count; i++)
-		in->groups[i]->strays = count_strays(in->groups[i], unclaimed.items, unclaimed.count);
+		in->groups[i]->strays =
+			count_strays(in->groups[i], unclaimed.items, unclaimed.count);
 	VEC_FREE(&unclaimed);
 }
 
@@ -260,7 +262,8 @@ const struct node *match_lookalike(const struct snapshot *snapshot, const struct
 		bool may_work = node_is(node, NODE_READY) || node->pods;
 
 		if (!may_work || !node->exists || node->machine ||
-		    node_is(node, NODE_VIRTUAL | NODE_UNMANAGED) || is_another_machine(node, machine))
+		    node_is(node, NODE_VIRTUAL | NODE_UNMANAGED) ||
+		    is_another_machine(node, machine))
 			continue;
 		if (looks_like(node, machine))
 			return node;

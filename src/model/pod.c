@@ -268,7 +268,7 @@ uint64_t pod_template_id(const struct pod *pod)
 		const struct amount *request = &spec->requests->items[i];
 
 		sum += str_stable_hash((uint64_t)request->value,
-				       resource_name((int)request->resource));
+				       requests_name(spec->requests, request));
 	}
 	LABELS_EACH(label, spec->labels) {
 		if (!differs_between_replicas(label.key))

@@ -29,7 +29,7 @@ bool pod_is_overdue(const struct pod *pod, int64_t unix_ms)
 
 /* By cluster-autoscaler's rules. */
 const char *eviction_bar(const struct policy *policy, const struct snapshot *snapshot,
-			      const struct pod *pod, int64_t unix_ms)
+			 const struct pod *pod, int64_t unix_ms)
 {
 	bool is_young = unix_ms < (int64_t)pod->since_s * SECOND_MS + SYSTEM_POD_BLOCKS_FOR_MS;
 

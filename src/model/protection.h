@@ -11,7 +11,7 @@ struct own_host {
 
 /* What forbids evicting this pod, budgets aside, or NULL. */
 const char *eviction_bar(const struct policy *policy, const struct snapshot *snapshot,
-			      const struct pod *pod, int64_t unix_ms);
+			 const struct pod *pod, int64_t unix_ms);
 /* Whether it is past its time to be gone, and no longer worth waiting for. */
 bool pod_is_overdue(const struct pod *pod, int64_t unix_ms);
 /* Why this node must never be removed or shut down, or NULL. */

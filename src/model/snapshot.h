@@ -25,7 +25,7 @@ struct snapshot {
 	struct map nodes;
 	struct table records[KIND_COUNT];
 	VEC(struct unreadable) unreadable;
-	char *uid;	       /* of the kube-system Namespace, which tells one cluster from another */
+	char *uid; /* of the kube-system Namespace, which tells one cluster from another */
 	uint64_t node_changes; /* counts them, for whoever derives something from the nodes */
 };
 

@@ -49,7 +49,8 @@ static void open_group(struct planner *p, struct planned_group *group, struct gr
 	*group = (struct planned_group){ .in = in,
 					 .cluster = &p->clusters[in->settings->cluster],
 					 .head = group };
-	for (struct planned_group *other = p->groups; other < group && in->settings->family && !in->settings->is_orphan; other++) {
+	for (struct planned_group *other = p->groups;
+	     other < group && in->settings->family && !in->settings->is_orphan; other++) {
 		if (str_eq(other->in->settings->family, in->settings->family))
 			group->head = other->head;
 	}
@@ -213,8 +214,7 @@ static void add_upcoming(struct planner *p)
 		struct machine *machine = *each;
 		struct planned_group *group = group_of(p, machine);
 		const struct node_template *template = template_of(p, group, machine);
-		const char *name =
-			machine->server ? machine->name : machine->node_name;
+		const char *name = machine->server ? machine->name : machine->node_name;
 		struct node_info *info =
 			trial_add_template(&group->cluster->trial, template, name, machine->node);
 

@@ -61,16 +61,25 @@ void futility_gather(struct planner *p)
 	}
 }
 
-static int64_t next_backoff_ms(const struct planner *p, const struct group *group,
-			       uint64_t template_id)
+/* One that may have run out, but is recent enough to make the next one longer. */
+static const struct futility *find_earlier(const struct planner *p, const struct group *group,
+					   uint64_t template_id)
 {
 	VEC_EACH(earlier, &group->futilities) {
 		if (earlier->template_id == template_id &&
 		    p->in->now_ms - earlier->learned_ms < p->policy->backoff_reset_ms)
-			return MAX(MIN(2 * earlier->backoff_ms, p->policy->max_backoff_ms),
-				   p->policy->initial_backoff_ms);
+			return earlier;
 	}
-	return p->policy->initial_backoff_ms;
+	return NULL;
+}
+
+static int64_t next_backoff_ms(const struct planner *p, const struct group *group,
+			       uint64_t template_id)
+{
+	const struct futility *earlier = find_earlier(p, group, template_id);
+	int64_t doubled_ms = earlier ? MIN(2 * earlier->backoff_ms, p->policy->max_backoff_ms) : 0;
+
+	return MAX(doubled_ms, p->policy->initial_backoff_ms);
 }
 
 const struct futility *futility_learn(struct planner *p, struct planned_group *group,
@@ -102,8 +111,8 @@ static bool fits_template(struct trial *trial, const struct node_template *templ
 			  const struct pod *pod, const char *name, struct buf *why)
 {
 	size_t before = trial_mark(trial);
-	bool fits =
-		fit_pod(trial, pod, trial_add_template(trial, template, name, NULL), why) == FIT_YES;
+	bool fits = fit_pod(trial, pod, trial_add_template(trial, template, name, NULL), why) ==
+		    FIT_YES;
 
 	trial_undo(trial, before);
 	return fits;
@@ -139,6 +148,15 @@ static void learn_from(struct planner *p, struct planned_node *node, struct dema
 	futility_learn(p, node->group, demand, text, is_by_rules ? node->info->name : NULL);
 }
 
+static bool runs_a_sibling(const struct node *node, const struct pod *pod)
+{
+	for (const struct pod *each = node->pods; each; each = each->next) {
+		if (each->namespace == pod->namespace && each->requests == pod->requests)
+			return true;
+	}
+	return false;
+}
+
 static void judge_node(struct planner *p, struct planned_node *node, struct demand *demand,
 		       struct template_record *record)
 {
@@ -150,9 +168,13 @@ static void judge_node(struct planner *p, struct planned_node *node, struct dema
 	if (!fit_node_rules(variant->pod->rules, node->info, &why)) {
 		learn_from(p, node, demand, buf_text(&why), true);
 	} else if (fit_pod(&node->cluster->trial, variant->pod, node->info, NULL) != FIT_YES) {
-		/* Pods that took its room were helped instead, and that is no waste. */
+		/* Pods that took its room were helped instead, and that is no waste, once. */
 		if (falls_short(p, node, variant->pod, &why))
 			learn_from(p, node, demand, buf_text(&why), false);
+		else if (find_earlier(p, node->group->in, demand_template_id(demand)) &&
+			 !runs_a_sibling(node->info->real, demand->pod))
+			learn_from(p, node, demand, "other pods were placed there, and it was not",
+				   false);
 	} else if (time_until(p, node->machine->usable_ms + p->policy->scheduler_patience_ms)) {
 		record->is_on_trial = true;
 		node->awaited_by = demand->verdict ? demand->pod : NULL;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "model/group.h"
-#include "model/snapshot.h"
 #include "model/protection.h"
+#include "model/snapshot.h"
 
 struct plan_cluster {
 	const char *name;
@@ -31,6 +31,6 @@ struct plan_input {
 	int minute_of_week;
 	uint64_t seed; /* for the random expander */
 	uint64_t work_budget;
-	bool is_only; /* no plan follows this one, so it waits for no further list */
+	bool is_only;		     /* no plan follows this one, so it waits for no further list */
 	const struct pod *explained; /* gets a line for each group, whatever its outcome */
 };

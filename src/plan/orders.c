@@ -30,7 +30,8 @@ static void note_templates(struct planner *p)
 		VEC_EACH(id, &node->bought_for)
 			is_noted |= *id == demand_template_id(*demand);
 		if (!is_noted)
-			*VEC_ADD_IN(&p->plan->arena, &node->bought_for) = demand_template_id(*demand);
+			*VEC_ADD_IN(&p->plan->arena, &node->bought_for) =
+				demand_template_id(*demand);
 	}
 }
 
@@ -45,7 +46,8 @@ static void add_order_action(struct planner *p, const struct order *order)
 				 .reason = say(p, "for %s", order->cause) };
 
 	if (str_eq(order->cause, CAUSE_PENDING_PODS))
-		action.reason = say(p, "for %d pending pod%s", order->pods, str_plural(order->pods));
+		action.reason =
+			say(p, "for %d pending pod%s", order->pods, str_plural(order->pods));
 	if (order->wakes) {
 		VEC_EACH(item, &order->items) {
 			buf_separate(&names, ", ");
@@ -86,13 +88,13 @@ void actions_from_verdicts(struct planner *p)
 	VEC_EACH(verdict, &p->plan->nodes) {
 		if (verdict->outcome != NODE_REMOVED && verdict->outcome != NODE_RESCUED)
 			continue;
-		plan_action(p, (struct action){
-				       .kind = verdict->outcome == NODE_REMOVED ? ACTION_DRAIN :
-										  ACTION_KEEP,
-				       .group = verdict->machine->group,
-				       .machine = verdict->machine,
-				       .removal = verdict->reason,
-				       .target = machine_label(verdict->machine),
-				       .reason = verdict->text });
+		plan_action(p, (struct action){ .kind = verdict->outcome == NODE_REMOVED ?
+								ACTION_DRAIN :
+								ACTION_KEEP,
+						.group = verdict->machine->group,
+						.machine = verdict->machine,
+						.removal = verdict->reason,
+						.target = machine_label(verdict->machine),
+						.reason = verdict->text });
 	}
 }

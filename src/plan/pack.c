@@ -67,7 +67,8 @@ static bool pack_demand(struct planner *p, struct demand *demand, enum capacity_
 				choice.first = CAPACITY_UPCOMING;
 			if (demand->variants.count > 1)
 				*cursor = (struct cursor){ 0 };
-			node = pack_find(variant->cluster, variant->pod, 0, cursor, is_choosable, &choice);
+			node = pack_find(variant->cluster, variant->pod, 0, cursor, is_choosable,
+					 &choice);
 			if (node) {
 				place_demand(p, demand, node, variant->pod);
 				return true;

@@ -20,8 +20,8 @@ struct planned_node {
 	struct machine *machine;
 	struct planned_cluster *cluster;
 	struct node_info *info;
-	bool reserved;	      /* as a spare: no pod may be moved here */
-	const char *released; /* why it is to go without waiting, or NULL */
+	bool reserved;		      /* as a spare: no pod may be moved here */
+	const char *released;	      /* why it is to go without waiting, or NULL */
 	const struct pod *awaited_by; /* it was ordered for this one, which still waits */
 	bool for_burst;
 	struct template_ids bought_for;
@@ -53,7 +53,7 @@ struct planned_group {
 	struct planned_group *head;
 	struct node_template *template;
 	VEC(struct sleeper) sleepers;
-	const char *obstacle;		      /* why it may not grow, or NULL */
+	const char *obstacle; /* why it may not grow, or NULL */
 	struct range bounds;
 	int size;    /* coming or usable */
 	int held;    /* all that count toward its max */
@@ -87,7 +87,7 @@ struct planner {
 	const char *cause, *set;      /* of what is bought next */
 	uint64_t work_before, work_granted;
 	bool rescued;
-	bool cut_short; /* by the work budget */
+	bool cut_short;	      /* by the work budget */
 	int removals, drains; /* under way, or decided */
 	int explanations_left;
 };

@@ -47,8 +47,9 @@ static bool purchase_allowed(const struct planner *p, const struct planned_group
 	if (group->obstacle)
 		return fit_refuse(why, "%s", group->obstacle);
 	if (head->held - revives >= head->bounds.most)
-		return fit_refuse(why, "at its max of %" PRId64 "%s", head->bounds.most,
-				  head->bounds.most != group->in->settings->max ? " (by its schedule)" : "");
+		return fit_refuse(
+			why, "at its max of %" PRId64 "%s", head->bounds.most,
+			head->bounds.most != group->in->settings->max ? " (by its schedule)" : "");
 	if (p->purchases.count >= (size_t)p->policy->max_nodes_per_scale_up)
 		return fit_refuse(why, "max-nodes-per-scaleup (%d) is reached for this step",
 				  p->policy->max_nodes_per_scale_up);
@@ -73,13 +74,15 @@ static bool could_help(struct planner *p, const struct planned_group *group,
 		       const struct sleeper *sleeper, const struct demand *demand, struct buf *why)
 {
 	const struct futility *futility =
-		demand ? demand_futility(p, demand, group, sleeper ? sleeper->machine : NULL) : NULL;
+		demand ? demand_futility(p, demand, group, sleeper ? sleeper->machine : NULL) :
+			 NULL;
 
 	if (!futility)
 		return true;
 	return fit_refuse(
 		why, "%s; no other is tried for it for %s", futility->text,
-		duration_text(futility->learned_ms + futility->backoff_ms - p->in->now_ms + 999).text);
+		duration_text(futility->learned_ms + futility->backoff_ms - p->in->now_ms + 999)
+			.text);
 }
 
 static struct planned_node *try_template(struct planner *p, struct planned_group *group,
@@ -133,7 +136,8 @@ static bool can_wake(struct planner *p, const struct sleeper *sleeper, struct bu
 	return true;
 }
 
-static void explain_none_left(struct planned_group *group, const struct demand *demand, struct buf *why)
+static void explain_none_left(struct planned_group *group, const struct demand *demand,
+			      struct buf *why)
 {
 	const struct pod *pod = demand ? demand_variant(demand, group->cluster)->pod : NULL;
 	struct trial *trial = &group->cluster->trial;

@@ -43,7 +43,8 @@ const char *removal_bar(struct planner *p, const struct planned_node *node)
 			   node->info->placed.items[0]->namespace,
 			   node->info->placed.items[0]->name);
 	if (node->awaited_by && !node->released)
-		return say(p, "it was ordered for %s/%s, which still waits", node->awaited_by->namespace, node->awaited_by->name);
+		return say(p, "it was ordered for %s/%s, which still waits",
+			   node->awaited_by->namespace, node->awaited_by->name);
 	if ((wait_ms = time_until(p, machine->left_alone_until_ms)))
 		return say(p, "it is left alone for %s: %s", duration_text(wait_ms + 999).text,
 			   str_or(machine->trouble, "its removal failed"));
@@ -60,7 +61,8 @@ const char *removal_doubt(struct planner *p, const struct planned_node *node)
 	const char *doubt = str_or(cluster->trouble, cluster->doubt);
 
 	if (node->machine->conflict)
-		return say(p, "%s; %s", node->machine->conflict->message, node->machine->conflict->fix);
+		return say(p, "%s; %s", node->machine->conflict->message,
+			   node->machine->conflict->fix);
 	if (doubt)
 		return say(p, "nothing is removed from cluster %s now: %s", cluster->name, doubt);
 	if (node->group->in->trouble)
@@ -104,7 +106,8 @@ static struct delay find_delay(struct planner *p, const struct planned_node *nod
 	const struct group *group = machine->group;
 	const struct group_policy *policy = &group->settings->policy;
 	const struct planned_group *head = node->group->head;
-	int64_t unneeded_ms = machine->usable.unneeded_ms ? machine->usable.unneeded_ms : p->in->now_ms;
+	int64_t unneeded_ms =
+		machine->usable.unneeded_ms ? machine->usable.unneeded_ms : p->in->now_ms;
 	struct delay delay = { 0 };
 
 	wait_for(p, &delay, group->removal_failed_ms + policy->delay_after_failure_ms,
@@ -153,8 +156,8 @@ bool removal_call_off(struct planner *p, struct planned_node *node, const char *
 {
 	const struct machine *machine = node->machine;
 
-	if (!machine || machine->state != MACHINE_DRAINING || machine->removal.reason == REMOVAL_RELEASED ||
-	    !node_is(machine->node, NODE_READY))
+	if (!machine || machine->state != MACHINE_DRAINING ||
+	    machine->removal.reason == REMOVAL_RELEASED || !node_is(machine->node, NODE_READY))
 		return false;
 	judge(p, node, NODE_RESCUED, text);
 	p->rescued = true;
@@ -186,7 +189,8 @@ void removals_resume(struct planner *p, struct budgets *budgets)
 			struct planned_node *node = *each;
 			const struct machine *machine = node->machine;
 
-			if (!machine || (machine->state != MACHINE_DRAINING && !machine_is_leaving(machine)))
+			if (!machine ||
+			    (machine->state != MACHINE_DRAINING && !machine_is_leaving(machine)))
 				continue;
 			totals_add(p->leaving, node->info->is->allocatable, 1);
 			p->removals += machine->state <= MACHINE_DRAINED;

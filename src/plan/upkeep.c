@@ -3,13 +3,13 @@
 #include "base/str.h"
 
 static void act_on(struct planner *p, enum action_kind kind, struct machine *machine,
-			     const char *reason)
+		   const char *reason)
 {
 	plan_action(p, (struct action){ .kind = kind,
-					       .group = machine->group,
-					       .machine = machine,
-					       .target = machine_label(machine),
-					       .reason = reason });
+					.group = machine->group,
+					.machine = machine,
+					.target = machine_label(machine),
+					.reason = reason });
 }
 
 static bool is_to_be_cleaned_up(struct planner *p, const struct machine *machine)
@@ -28,8 +28,8 @@ static bool is_to_be_cleaned_up(struct planner *p, const struct machine *machine
 		return !machine->failed.counts_until_ms;
 	if (!sighting->seen || (sighting->last_ms < machine->since_ms && !p->in->is_only))
 		return false;
-	if (!machine->group->settings->policy.scale_down ||
-	    sighting->seen == SEEN_MISSING || node_is(machine->node, NODE_READY))
+	if (!machine->group->settings->policy.scale_down || sighting->seen == SEEN_MISSING ||
+	    node_is(machine->node, NODE_READY))
 		return false;
 	/* Someone may be at the console of a server that we did not start, or could not stop. */
 	return !machine->server || (machine->ours && !machine->failed.would_not_go &&
@@ -96,8 +96,8 @@ static void plan_pool(struct planner *p, const struct planned_group *group)
 	} else if (group->dead_places && !has_disputed_place(in)) {
 		action.kind = ACTION_TAKE_BACK;
 		action.count = group->dead_places;
-		action.reason =
-			say(p, "%d place%s never filled", action.count, action.count == 1 ? " was" : "s were");
+		action.reason = say(p, "%d place%s never filled", action.count,
+				    action.count == 1 ? " was" : "s were");
 	} else {
 		return;
 	}

@@ -17,8 +17,7 @@ void headcount_group(struct headcount *count, const struct group *group)
 			count->long_unregistered++;
 		} else if (machine->state == MACHINE_ASLEEP) {
 			count->suspended++;
-		} else if (machine->state == MACHINE_DRAINING ||
-			   machine_is_leaving(machine)) {
+		} else if (machine->state == MACHINE_DRAINING || machine_is_leaving(machine)) {
 			count->being_deleted++;
 		}
 	}

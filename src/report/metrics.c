@@ -176,13 +176,13 @@ static void write_groups(struct page *page, const struct fleet *fleet)
 	}
 	family(page, OURS "group_cost_rate", "What a group costs for an hour now.");
 	VEC_EACH(group, &fleet->groups)
-		sample_millionths(page, "node_group", (*group)->name,
-				  group_cost_per_hour(*group));
+		sample_millionths(page, "node_group", (*group)->name, group_cost_per_hour(*group));
 	family(page, OURS "cost_total", "What all groups have cost so far.");
 	sample_millionths(page, NULL, NULL, fleet->spending.total);
 	if (fleet->settings->policy.limits[TOTAL_COST].most < INT64_MAX) {
 		family(page, OURS "cost_rate_limit", "max-cost-per-hour.");
-		sample_millionths(page, NULL, NULL, fleet->settings->policy.limits[TOTAL_COST].most);
+		sample_millionths(page, NULL, NULL,
+				  fleet->settings->policy.limits[TOTAL_COST].most);
 	}
 }
 
@@ -198,7 +198,8 @@ static void write_safety(struct page *page, const struct fleet *fleet)
 	family(page, OURS "conflicts", "Machines and pools about which the witnesses disagree.");
 	for (enum conflict_kind kind = 0; kind < CONFLICT_KIND_COUNT; kind++)
 		sample(page, "kind", conflict_kind_names[kind], counts[kind]);
-	single(page, OURS "gate_refusals_total", "Requests to providers held back as they were to leave.",
+	single(page, OURS "gate_refusals_total",
+	       "Requests to providers held back as they were to leave.",
 	       fleet->counters.gate_refusals);
 	single(page, OURS "log_lines_dropped_total", "Lines of the log that nobody read in time.",
 	       log_dropped_lines());

@@ -39,8 +39,8 @@ static bool tell_pod(const struct fleet *fleet, const struct pod_verdict *verdic
 	pod->details->notes.last_told = gist_of(text.data);
 	if (is_news)
 		cluster_tell_pod(fleet->clusters.items[verdict->cluster], pod, pod->details->uid,
-				is_served ? "TriggeredScaleUp" : "NotTriggerScaleUp",
-				verdict->link_is_broken, text.data);
+				 is_served ? "TriggeredScaleUp" : "NotTriggerScaleUp",
+				 verdict->link_is_broken, text.data);
 	if (is_news && logs && !is_served)
 		log_info("pod %s/%s: %s", pod->namespace, pod->name, strchr(text.data, ':') + 2);
 	buf_free(&text);

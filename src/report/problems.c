@@ -22,11 +22,12 @@ static void add_group_failures(const struct group *group, struct arena *arena, s
 	if (!trouble && group->link->fleet->has_planned)
 		trouble = group->trouble;
 	if (trouble)
-		*VEC_ADD_IN(arena, list) = arena_printf(arena, "group %s: %s", group->name, trouble);
+		*VEC_ADD_IN(arena, list) =
+			arena_printf(arena, "group %s: %s", group->name, trouble);
 	VEC_EACH(machine, &group->machines) {
 		if ((*machine)->unreachable)
-			*VEC_ADD_IN(arena, list) = arena_printf(arena, "machine %s: %s", (*machine)->name,
-								(*machine)->unreachable);
+			*VEC_ADD_IN(arena, list) = arena_printf(
+				arena, "machine %s: %s", (*machine)->name, (*machine)->unreachable);
 	}
 }
 
@@ -36,16 +37,16 @@ struct strings list_failures(const struct fleet *fleet, struct arena *arena)
 
 	for (enum fleet_error error = 0; error < ERROR_COUNT; error++) {
 		if (fleet->errors[error])
-			*VEC_ADD_IN(arena, &list) =
-				arena_printf(arena, "%s%s", error == ERROR_PRIORITIES ? "priorities: " : "",
-					     fleet->errors[error]);
+			*VEC_ADD_IN(arena, &list) = arena_printf(
+				arena, "%s%s", error == ERROR_PRIORITIES ? "priorities: " : "",
+				fleet->errors[error]);
 	}
 	VEC_EACH(cluster, &fleet->clusters) {
 		const char *failure = cluster_failure(*cluster);
 
 		if (failure)
-			*VEC_ADD_IN(arena, &list) = arena_printf(arena, "cluster %s: %s",
-								 (*cluster)->settings->name, failure);
+			*VEC_ADD_IN(arena, &list) = arena_printf(
+				arena, "cluster %s: %s", (*cluster)->settings->name, failure);
 	}
 	discovery_list_problems(fleet, arena, &list);
 	VEC_EACH(group, &fleet->groups)
@@ -61,11 +62,13 @@ struct conflict_list list_conflicts(const struct fleet *fleet, struct arena *are
 		const struct group *group = *each;
 
 		if (group->conflict)
-			*VEC_ADD_IN(arena, &list) = (struct listed_conflict){ group->conflict, group };
+			*VEC_ADD_IN(arena, &list) =
+				(struct listed_conflict){ group->conflict, group };
 		VEC_EACH(machine, &group->machines) {
 			if ((*machine)->conflict)
 				*VEC_ADD_IN(arena, &list) =
-					(struct listed_conflict){ (*machine)->conflict, group, *machine };
+					(struct listed_conflict){ (*machine)->conflict, group,
+								  *machine };
 		}
 	}
 	return list;

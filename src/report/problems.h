@@ -1,4 +1,5 @@
-/* problems.h - what is wrong, in sentences. The lists are in the arena, and borrow from the fleet. */
+/* problems.h - what is wrong, in sentences. The lists are in the arena, and borrow from the fleet.
+ */
 #pragma once
 
 #include "base/json_write.h"

@@ -1,4 +1,5 @@
-/* report.h - what the reports share: the fleet, which they only read, and the last plan's figures. */
+/* report.h - what the reports share: the fleet, which they only read, and the last plan's figures.
+ */
 #pragma once
 
 #include "fleet/fleet.h"
@@ -20,4 +21,5 @@ struct report {
 void report_note_plan(struct report *report, const struct plan *plan, int64_t began_ms);
 void report_free(struct report *report);
 /* The pod's verdict and each group's reason, on one line. */
-void describe_verdict(struct buf *out, const struct fleet *fleet, const struct pod_verdict *verdict);
+void describe_verdict(struct buf *out, const struct fleet *fleet,
+		      const struct pod_verdict *verdict);

@@ -65,8 +65,9 @@ static void write_machine(const struct fleet *fleet, struct json_writer *w,
 	if (machine->conflict)
 		jw_printf(w, "note", "%s; %s", machine->conflict->message, machine->conflict->fix);
 	else
-		jw_optional(w, "note",
-			    str_or(machine->unreachable, verdict ? verdict->text : machine->trouble));
+		jw_optional(
+			w, "note",
+			str_or(machine->unreachable, verdict ? verdict->text : machine->trouble));
 	jw_object_end(w);
 }
 
@@ -87,8 +88,8 @@ static void write_machines(const struct fleet *fleet, struct json_writer *w,
 	jw_array(w, "machines");
 	for (int pass = 0; pass < 2; pass++) {
 		VEC_EACH(machine, &group->machines) {
-			if ((*machine)->state != MACHINE_GONE && is_at_rest(*machine) == (pass == 1) &&
-			    listed++ < MAX_LISTED)
+			if ((*machine)->state != MACHINE_GONE &&
+			    is_at_rest(*machine) == (pass == 1) && listed++ < MAX_LISTED)
 				write_machine(fleet, w, *machine, verdicts);
 		}
 	}
@@ -119,7 +120,8 @@ static void write_group(const struct fleet *fleet, struct json_writer *w, const 
 
 	jw_object(w, NULL);
 	jw_string(w, "name", group->name);
-	jw_string(w, "provider", str_or(group->link->config->provider_name, group->link->config->type_name));
+	jw_string(w, "provider",
+		  str_or(group->link->config->provider_name, group->link->config->type_name));
 	jw_string(w, "cluster", group->link->cluster->settings->name);
 	if (settings->is_orphan)
 		jw_bool(w, "orphaned", true);
@@ -127,7 +129,8 @@ static void write_group(const struct fleet *fleet, struct json_writer *w, const 
 		jw_int(w, "priority", group->priority);
 	jw_int(w, "min", bounds.least);
 	jw_int(w, "max", bounds.most);
-	jw_bool(w, "bounds_from_schedule", bounds.least != settings->min || bounds.most != settings->max);
+	jw_bool(w, "bounds_from_schedule",
+		bounds.least != settings->min || bounds.most != settings->max);
 	jw_int(w, "spare", settings->spare);
 	jw_bool(w, "move_back", settings->policy.move_back);
 	jw_int(w, "size", group_size(group));
@@ -226,9 +229,9 @@ static void tell_service_manager(const struct report *report)
 
 	VEC_EACH(group, &report->fleet->groups)
 		machines += group_size(*group);
-	buf_printf(&line, "STATUS=%s: %d machine%s, %d pod%s blocked, %s an hour", daemon_state(report),
-		   machines, str_plural(machines), blocked, str_plural(blocked),
-		   money_text(report->fleet->spending.per_hour).text);
+	buf_printf(&line, "STATUS=%s: %d machine%s, %d pod%s blocked, %s an hour",
+		   daemon_state(report), machines, str_plural(machines), blocked,
+		   str_plural(blocked), money_text(report->fleet->spending.per_hour).text);
 	os_notify(line.data);
 	buf_free(&line);
 }
@@ -237,7 +240,8 @@ int64_t status_publish(struct report *report, const struct plan *plan)
 {
 	const struct fleet *fleet = report->fleet;
 	const char *path = fleet->settings->status_file;
-	int64_t due_ms = report->status_written_ms + MAX(SHORTEST_GAP_MS, 20 * fleet->ticker.cost_ms);
+	int64_t due_ms =
+		report->status_written_ms + MAX(SHORTEST_GAP_MS, 20 * fleet->ticker.cost_ms);
 	struct json_writer w = { .pretty = true };
 	struct err err = { 0 };
 	uint64_t hash;
@@ -247,7 +251,8 @@ int64_t status_publish(struct report *report, const struct plan *plan)
 	jw_object(&w, NULL);
 	write_body(report, &w, plan ? plan : &(struct plan){ 0 });
 	hash = str_hash(w.out.data, w.out.length);
-	if (hash != report->status_hash || now_ms() - report->status_written_ms >= HEARTBEAT_MS / 2) {
+	if (hash != report->status_hash ||
+	    now_ms() - report->status_written_ms >= HEARTBEAT_MS / 2) {
 		write_running_figures(fleet, &w);
 		jw_object_end(&w);
 		if (path)

@@ -1,4 +1,5 @@
-/* status_map.h - the status as a ConfigMap in cluster-autoscaler's layout, for tools that read that. */
+/* status_map.h - the status as a ConfigMap in cluster-autoscaler's layout, for tools that read
+ * that. */
 #pragma once
 
 #include "fleet/fleet.h"

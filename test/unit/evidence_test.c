@@ -22,7 +22,9 @@ static struct machine *begin(enum gate_kind kind, enum machine_state state)
 
 	rig_open(&rig, GROUP_POOL);
 	machine = rig_machine(&rig, "m1", state);
-	request = (struct gate_request){ kind, rig.cluster, rig.cluster->term, rig.group, 1, machine };
+	request = (struct gate_request){
+		kind, rig.cluster, rig.cluster->term, rig.group, 1, machine
+	};
 	return machine;
 }
 
@@ -58,7 +60,8 @@ TEST(an_old_look_is_no_evidence)
 TEST(a_pod_that_has_landed_since_the_look_stops_a_removal)
 {
 	begin_removal();
-	rig_apply(&rig, KIND_POD, "{\"metadata\":{\"name\":\"late\"},\"spec\":{\"nodeName\":\"m1\"}}");
+	rig_apply(&rig, KIND_POD,
+		  "{\"metadata\":{\"name\":\"late\"},\"spec\":{\"nodeName\":\"m1\"}}");
 	end_with("default/late");
 }
 
@@ -77,7 +80,8 @@ TEST(a_removal_that_was_called_off_is_not_sent)
 
 TEST(a_conflict_stops_a_removal)
 {
-	conflict_set(&begin_removal()->conflict, &(struct conflict){ CONFLICT_OFF, "they disagree", "" });
+	conflict_set(&begin_removal()->conflict,
+		     &(struct conflict){ CONFLICT_OFF, "they disagree", "" });
 	end_with("they disagree");
 }
 

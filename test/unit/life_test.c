@@ -72,7 +72,8 @@ static void check_aborts(struct machine *machine, enum event event)
 	}
 	CHECK_INT(waitpid(child, &status, 0), child);
 	if (!WIFSIGNALED(status) || WTERMSIG(status) != SIGABRT)
-		FAIL("%s in %s did not abort", event_names[event], machine_state_names[machine->state]);
+		FAIL("%s in %s did not abort", event_names[event],
+		     machine_state_names[machine->state]);
 }
 
 static void check_cell(enum group_style style, enum machine_state state, enum event event)
