@@ -268,7 +268,7 @@ static void check_file(const struct config *config, struct findings *findings, b
 			warn("provider", (*provider)->name, (*provider)->mistake);
 	}
 	VEC_EACH(group, &config->groups) {
-		const struct subject *subject = &(*group)->subject;
+		const struct provider_group *subject = &(*group)->subject;
 
 		if (settings->policy.limits[TOTAL_COST].most < INT64_MAX &&
 		    !subject->group.cost_per_hour && !subject->has_inventory)

@@ -26,7 +26,7 @@ static struct group_config *new_group(struct config *config, struct provider *pr
 static void apply_group_keys(struct conf *conf, const struct conf_section *section,
 			     struct group_config *settings)
 {
-	struct subject *subject = &settings->subject;
+	struct provider_group *subject = &settings->subject;
 	const struct provider_type *type = subject->provider->type;
 	struct conf_table tables[] = {
 		{ group_keys, settings },
@@ -151,10 +151,10 @@ static void check_bounds(struct config *config, const struct conf_section *secti
 
 static void check_unique(struct config *config, const struct conf_section *section, size_t index)
 {
-	const struct subject *subject = &config->groups.items[index]->subject;
+	const struct provider_group *subject = &config->groups.items[index]->subject;
 
 	for (size_t i = 0; i < index; i++) {
-		const struct subject *other = &config->groups.items[i]->subject;
+		const struct provider_group *other = &config->groups.items[i]->subject;
 
 		if (str_eq(other->group.name, subject->group.name) ||
 		    (other->provider == subject->provider && !subject->has_inventory &&
@@ -194,7 +194,7 @@ static void read_group(struct config *config, const struct conf_section *section
 	check_bounds(config, section, &settings->subject.group, machines);
 	split_sizes(config, section, settings);
 	for (size_t i = first; i < config->groups.count && has_provider; i++) {
-		struct subject *subject = &config->groups.items[i]->subject;
+		struct provider_group *subject = &config->groups.items[i]->subject;
 		struct err err;
 
 		check_unique(config, section, i);

@@ -41,7 +41,7 @@ struct cluster_settings {
 
 /* A group's section. */
 struct group_config {
-	struct subject subject;
+	struct provider_group subject;
 	/* With the pool and the style, these say which group it is after a reload or a restart. */
 	const char *provider_name, *type_name, *cluster_name;
 	const char *former_name; /* of an orphan */

@@ -239,6 +239,11 @@ int64_t cluster_clock_offset_ms(const struct cluster *cluster)
 	return offset_ms ? offset_ms : cluster->fleet->clock_offset_ms;
 }
 
+int64_t cluster_unix_ms(const struct cluster *cluster)
+{
+	return now_ms() + cluster_clock_offset_ms(cluster);
+}
+
 bool cluster_has_noted(const struct cluster *cluster, uint64_t serial)
 {
 	return !cluster->lease.kube || cluster->lease.noted >= serial;

@@ -40,6 +40,7 @@ void cluster_refresh(struct cluster *cluster);
 bool cluster_has_answered(const struct cluster *cluster);
 /* Unix time less now_ms, by the clock that dates its objects: ours may be hours wrong. */
 int64_t cluster_clock_offset_ms(const struct cluster *cluster);
+int64_t cluster_unix_ms(const struct cluster *cluster);
 int64_t cluster_cache_age_ms(const struct cluster *cluster);
 
 /* These three look at the present moment, so they can be asked just before a write. */

@@ -66,12 +66,14 @@ static void check_removal(struct machine *machine)
 	const struct group *group = machine->group;
 	int64_t due_ms =
 		MAX(machine->since_ms, machine->link->changed_ms) + removal_wait_ms(machine);
+	bool lives_on = machine_node_is_up(machine) &&
+			machine->sighting.last_ms >= machine->since_ms + ACCEPTED_DELETION_MS;
 
 	if (machine->link->change || machine->sighting.seen == SEEN_DELETING ||
 	    machine->sighting.last_ms < due_ms)
 		return;
-	/* If the count no longer includes it, the removal has arrived, whatever is listed. */
-	if (!group->kind->has_count || group->link->pool.counts_leaving)
+	/* If the count no longer includes it, the removal has arrived, unless it plainly lives. */
+	if (!group->kind->has_count || group->link->pool.counts_leaving || lives_on)
 		life_step(machine, EVENT_TIMED_OUT, NULL);
 }
 

@@ -78,7 +78,7 @@ static void use_groups(struct discovery *discovery, const struct op *op)
 		adopt(discovery, found);
 	VEC_EACH(each, &discovery->fleet->groups) {
 		struct group *group = *each;
-		const struct subject *subject = &group->link->config->subject;
+		const struct provider_group *subject = &group->link->config->subject;
 
 		if (subject->provider == discovery->provider && subject->is_discovered &&
 		    !group->settings->is_orphan && !has_tags(group, op)) {

@@ -77,7 +77,7 @@ void handover_write(struct cluster *cluster)
 		return;
 	jw_object(&w, NULL);
 	jw_string(&w, "by", fleet->identity);
-	jw_string(&w, "at", date_text(wall_ms()).text);
+	jw_string(&w, "at", date_text(cluster_unix_ms(cluster)).text);
 	jw_array(&w, "orders");
 	VEC_EACH(each, &fleet->groups) {
 		const struct group *group = *each;
@@ -134,10 +134,10 @@ static int count_at(const struct json *order, const char *key)
 
 static void inherit(struct group *group, const struct json *note)
 {
+	int64_t age_ms = cluster_unix_ms(group->link->cluster) - json_date(note, "at");
 	struct short_text key = key_of(group);
 
-	if (wall_ms() - json_date(note, "at") >
-	    OLD_ORDER_SETTLES * group->link->settle_ms + SECOND_MS)
+	if (age_ms > OLD_ORDER_SETTLES * group->link->settle_ms + 2 * SECOND_MS)
 		return;
 	JSON_EACH(order, json_get(note, "orders")) {
 		if (!json_is(order, "group", key.text))

@@ -88,6 +88,8 @@ static enum node_mark mark_for_machine(const struct machine *machine)
 		return MARK_ACCEPTED;
 	case MACHINE_ASLEEP:
 		return MARK_ASLEEP;
+	case MACHINE_PLANNED:
+		return mark_is_removal(present) ? MARK_ASLEEP : present;
 	case MACHINE_STARTING:
 		/* Once it is up, its DaemonSets must be let in for it to become usable. */
 		return machine_node_is_up(machine) ? MARK_NONE : present;

@@ -75,12 +75,20 @@ static bool takes_its_turn(const struct machine *machine)
 	return true;
 }
 
+/* The next leader would take it for a machine that is shutting down. */
+static bool still_bears_removal(const struct machine *machine)
+{
+	return mark_is_removal(node_mark(machine->node)) && !machine->node->is_foreign;
+}
+
 void singles_open_orders(struct group *group)
 {
 	struct fleet *fleet = group->link->fleet;
 
 	VEC_EACH(machine, &group->machines) {
-		if ((*machine)->state != MACHINE_PLANNED || !takes_its_turn(*machine))
+		if ((*machine)->state != MACHINE_PLANNED || still_bears_removal(*machine))
+			continue;
+		if (!takes_its_turn(*machine))
 			continue;
 		life_step(*machine, EVENT_ORDER_OPENED, NULL);
 		(*machine)->order.serial = ++fleet->serial;

@@ -236,7 +236,7 @@ static bool has_joined(const struct machine *machine)
 static void await_node(struct machine *machine)
 {
 	const struct group *group = machine->group;
-	int64_t unix_ms = now_ms() + cluster_clock_offset_ms(cluster_of(machine));
+	int64_t unix_ms = cluster_unix_ms(cluster_of(machine));
 	int64_t age_ms = machine->node ? unix_ms - machine->node->is.created_unix_ms : 0;
 
 	if (machine->state == MACHINE_STARTING && has_joined(machine) &&

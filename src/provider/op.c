@@ -13,7 +13,7 @@
 #define LONGEST_WAIT_FOR_A_READ_MS 250
 #define MAX_INSTANCES 20000
 
-struct op *op_new(struct provider *provider, struct subject *subject)
+struct op *op_new(struct provider *provider, struct provider_group *subject)
 {
 	struct op *op = xcalloc(1, sizeof(*op));
 

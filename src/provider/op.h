@@ -38,7 +38,7 @@ struct discovered {
 
 struct op {
 	struct provider *provider;
-	struct subject *subject;
+	struct provider_group *subject;
 	const char *pool;
 
 	/* What is asked. */
@@ -94,7 +94,7 @@ struct op {
  * has sent a change, an operation that goes unanswered may be put back to its first step, to let
  * another go ahead.
  */
-struct op *op_new(struct provider *provider, struct subject *subject);
+struct op *op_new(struct provider *provider, struct provider_group *subject);
 void op_start(struct op *op, op_fn *first_step);
 void op_cancel(struct op *op); /* accepts NULL */
 

@@ -20,7 +20,7 @@ struct rest_reply;
 struct rest_message;
 
 /* A group, with what its provider needs to know of it. */
-struct subject {
+struct provider_group {
 	struct group_settings group;
 	struct provider *provider;
 	void *settings;	  /* filled from the type's group_keys */
@@ -75,7 +75,7 @@ struct provider_type {
 	/* These read files and check settings, and touch no network. All but the second are
 	 * optional. */
 	int (*open)(struct provider *provider, struct arena *arena, struct err *err);
-	int (*open_group)(struct subject *subject, struct err *err); /* sets group.style */
+	int (*open_group)(struct provider_group *subject, struct err *err); /* sets group.style */
 	int (*open_machine)(struct provider *provider, void *settings, struct err *err);
 	void (*close_machine)(void *settings);
 	void (*close)(struct provider *provider);

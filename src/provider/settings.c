@@ -50,7 +50,7 @@ int conf_secret(struct conf *conf, const char *text, void *field, struct err *er
 	return conf_string(conf, text, field, err);
 }
 
-int open_inventory(struct subject *subject, struct err *err)
+int open_inventory(struct provider_group *subject, struct err *err)
 {
 	subject->group.style = GROUP_INVENTORY;
 	return subject->has_inventory ?

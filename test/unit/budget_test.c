@@ -9,8 +9,8 @@
 
 #define MANY 1000
 
-static struct subject groups[MANY + 1];
-static struct subject *const healthy = &groups[MANY];
+static struct provider_group groups[MANY + 1];
+static struct provider_group *const healthy = &groups[MANY];
 static int at_work, most_at_work, healthy_starts, answers;
 static int64_t answer_ms;
 
@@ -59,7 +59,7 @@ static void on_done(void *user UNUSED, struct op *op UNUSED, const struct err *e
 	loop_stop();
 }
 
-static struct op *new_op(struct subject *group, bool will_answer)
+static struct op *new_op(struct provider_group *group, bool will_answer)
 {
 	struct op *op = op_new(&provider, group);
 

@@ -63,7 +63,7 @@ static void close_provider(struct provider *provider)
 	xstrset(&key->token, NULL);
 }
 
-static int open_group(struct subject *subject, struct err *err UNUSED)
+static int open_group(struct provider_group *subject, struct err *err UNUSED)
 {
 	subject->group.style = GROUP_POOL;
 	return 0;

@@ -88,7 +88,7 @@ static void close_provider(struct provider *provider)
 	xstrset(&((struct azure *)provider->state)->token, NULL);
 }
 
-static int open_group(struct subject *subject, struct err *err)
+static int open_group(struct provider_group *subject, struct err *err)
 {
 	static const struct azure_kind *const choices[] = { &azure_scale_set, &azure_scale_set,
 							    &azure_agent_pool, &azure_plain_vms };

@@ -52,7 +52,7 @@ static int open_provider(struct provider *provider, struct arena *arena UNUSED, 
 	return require_secret(civo->key_file, civo->key, "api-key-file or $CIVO_API_KEY", err);
 }
 
-static int open_group(struct subject *subject, struct err *err UNUSED)
+static int open_group(struct provider_group *subject, struct err *err UNUSED)
 {
 	subject->group.style = GROUP_POOL;
 	return 0;

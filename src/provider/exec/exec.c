@@ -29,7 +29,7 @@ static const struct conf_key data_keys[] = {
 	{ 0 },
 };
 
-static int open_group(struct subject *subject, struct err *err UNUSED)
+static int open_group(struct provider_group *subject, struct err *err UNUSED)
 {
 	subject->group.style = subject->has_inventory ? GROUP_INVENTORY : GROUP_NAMED;
 	return 0;

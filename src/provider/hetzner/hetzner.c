@@ -97,7 +97,7 @@ static int open_provider(struct provider *provider, struct arena *arena UNUSED, 
 			      err);
 }
 
-static int open_group(struct subject *subject, struct err *err)
+static int open_group(struct provider_group *subject, struct err *err)
 {
 	subject->group.style = GROUP_NAMED;
 	return require_host_name(subject->group.pool, err);
