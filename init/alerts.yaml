@@ -12,6 +12,11 @@ groups:
         for: 10m
         annotations:
           summary: A cluster, provider or file is failing. `burstd status` names it.
+      - alert: BurstdHasALastingConflict
+        expr: burstd_conflicts > 0
+        for: 30m
+        annotations:
+          summary: A conflict of the kind {{ $labels.kind }} has lasted half an hour. `burstd status` gives the fix.
       - alert: BurstdPodsAreBlocked
         expr: burstd_waiting_pods{outcome="blocked"} > 0
         for: 30m
