@@ -61,8 +61,6 @@ static int check_is_empty(const struct cluster *cluster, const struct machine *m
 {
 	const struct node *node = snapshot_node(&cluster->snapshot, machine->node_name);
 	const struct pod *pod = node_workload(node);
-	struct own_host host = fleet_host(cluster->fleet);
-	const char *protection = node ? node_protection(&host, node) : NULL;
 
 	if (now_ms() - machine->link->emptied_ms > LOOK_LASTS_MS)
 		return err_set(err, ERR_STALE, "its Node has not just been seen empty");
@@ -70,13 +68,16 @@ static int check_is_empty(const struct cluster *cluster, const struct machine *m
 		return err_set(err, ERR_RETRY, "pod %s/%s is on it", pod->namespace, pod->name);
 	if (node && !mark_is_removal(node_mark(node)))
 		return err_set(err, ERR_RETRY, "its Node is not tainted");
-	return protection ? err_set(err, ERR_RETRY, "%s", protection) : 0;
+	return 0;
 }
 
 static int check_removal(const struct cluster *cluster, const struct machine *machine,
 			 struct err *err)
 {
 	const struct group *group = machine->group;
+	const struct node *node = snapshot_node(&cluster->snapshot, machine->node_name);
+	struct own_host host = fleet_host(cluster->fleet);
+	const char *protection = node ? node_protection(&host, node) : NULL;
 	bool is_wanted = machine->state == MACHINE_DRAINED || machine->state == MACHINE_RETRYING ||
 			 machine->state == MACHINE_REMOVING || machine->state == MACHINE_STOPPING;
 
@@ -84,6 +85,8 @@ static int check_removal(const struct cluster *cluster, const struct machine *ma
 		return err_set(err, ERR_RETRY, "it is no longer to be removed");
 	if (group_is_smaller(group))
 		return err_set(err, ERR_RETRY, "%s", group->conflict->message);
+	if (protection)
+		return err_set(err, ERR_RETRY, "%s", protection);
 	if (machine->removal.reason == REMOVAL_FAILED)
 		return check_never_worked(cluster, machine, err);
 	return check_is_empty(cluster, machine, err);

@@ -180,7 +180,8 @@ static bool judge_list(struct group *group)
 	struct census census = take_census(group);
 	int proven = MAX(group_proven(group), census.listed);
 
-	pool->counts_leaving = census.leaving && pool->count > census.standing + census.places - census.dead_places;
+	pool->counts_leaving = census.leaving &&
+			       pool->count > census.standing + census.places - census.dead_places;
 	if (pool->count < proven && !group->settings->is_orphan) {
 		note_smaller(group, proven);
 		return false;

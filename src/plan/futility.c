@@ -148,6 +148,18 @@ static void learn_from(struct planner *p, struct planned_node *node, struct dema
 	futility_learn(p, node->group, demand, text, is_by_rules ? node->info->name : NULL);
 }
 
+static bool was_refused_before(const struct planner *p, struct demand *demand)
+{
+	GROUPS_EACH(group, p) {
+		const struct futility *earlier =
+			find_earlier(p, group->in, demand_template_id(demand));
+
+		if (earlier && !earlier->node_name)
+			return true;
+	}
+	return false;
+}
+
 static bool runs_a_sibling(const struct node *node, const struct pod *pod)
 {
 	for (const struct pod *each = node->pods; each; each = each->next) {
@@ -171,7 +183,7 @@ static void judge_node(struct planner *p, struct planned_node *node, struct dema
 		/* Pods that took its room were helped instead, and that is no waste, once. */
 		if (falls_short(p, node, variant->pod, &why))
 			learn_from(p, node, demand, buf_text(&why), false);
-		else if (find_earlier(p, node->group->in, demand_template_id(demand)) &&
+		else if (was_refused_before(p, demand) &&
 			 !runs_a_sibling(node->info->real, demand->pod))
 			learn_from(p, node, demand, "other pods were placed there, and it was not",
 				   false);

@@ -1,6 +1,7 @@
 #include "plan/upkeep.h"
 
 #include "base/str.h"
+#include "model/protection.h"
 
 static void act_on(struct planner *p, enum action_kind kind, struct machine *machine,
 		   const char *reason)
@@ -18,6 +19,8 @@ static bool is_to_be_cleaned_up(struct planner *p, const struct machine *machine
 
 	if (machine_is_place(machine) || machine_is_disputed(machine) ||
 	    machine->group->settings->is_orphan || group_is_smaller(machine->group))
+		return false;
+	if (machine->node && node_protection(&p->in->host, machine->node))
 		return false;
 	if (time_until(p, machine->failed.counts_until_ms))
 		return false;

@@ -43,6 +43,9 @@ static void calm_down(void)
 	note("* the faults stop");
 	world->calm_ms = world->now_ms;
 	world->trap = (struct trap){ 0 };
+	/* A pod that was refused until this moment may just have had a node bought. */
+	if (world->scheduler_refuses)
+		world->fresh_start_ms = world->now_ms;
 	world->scheduler_refuses = false;
 	EACH(app, world->apps, APPS) {
 		if (app_is_hopeless(app))
