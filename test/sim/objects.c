@@ -2,7 +2,8 @@
 
 #include "base/str.h"
 
-#define WIDE_RESOURCES 260
+/* More names than the daemon has numbers for. */
+#define WIDE_RESOURCES 400
 
 static struct short_text date_of(int64_t moment_ms)
 {
@@ -102,7 +103,7 @@ static void write_pod_spec(struct buf *out, const struct sim_pod *pod)
 	if (app == &world->apps[TRAINER])
 		buf_puts(out, ",\"nvidia.com/gpu\":\"1\"");
 	for (int i = 0; app == &world->apps[WIDE] && i < WIDE_RESOURCES; i++)
-		buf_printf(out, ",\"example.com/r%d\":\"1\"", i);
+		buf_printf(out, ",\"x.test/r%d\":\"1\"", i);
 	buf_printf(out, "}}}],\"schedulerName\":\"%s\"",
 		   app == &world->apps[REFUSED] ? "fussy" : "default-scheduler");
 	if (app == &world->apps[PICKY])

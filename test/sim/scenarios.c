@@ -99,6 +99,29 @@ static void removal_queued_across_leases(void)
 	run_for(5 * MINUTE_MS);
 }
 
+/* As above, but the standby's tries are lost, and it puts the second node back to work. */
+static void queued_removal_is_overtaken(void)
+{
+	struct pool *pool = given_pool(CHEAP, 2, 2);
+	struct host *kept;
+
+	want(BATCH, 2);
+	given_daemons(2);
+	want(BATCH, 0);
+	await_request("DELETE", "/instances/", MISHAP_UNANSWERED);
+	run_for(2 * SECOND_MS);
+	daemon_freeze(first(), 10 * MINUTE_MS);
+	kept = first_host(pool);
+	for (int i = 0; i < 2; i++)
+		await_request("DELETE", "/instances/", MISHAP_LOST);
+	AWAIT(!node_is_marked(&kept->node), 3 * MINUTE_MS);
+	want(BATCH, 1);
+	AWAIT(world->now_ms > first()->frozen_until_ms, 10 * MINUTE_MS);
+	daemon_stop(&world->daemons[SECOND], NEVER);
+	run_for(5 * MINUTE_MS);
+	EXPECT(host_running_pods(kept) == 1);
+}
+
 static void frozen_before_delete(void)
 {
 	given_pool(CHEAP, 1, 1);
@@ -210,7 +233,8 @@ static void renamed_with_an_order_in_flight(void)
 	struct pool *pool = given_pool(SINGLES, 1, 0);
 
 	given_daemons(1);
-	want(BATCH, 1);
+	/* The second pod would buy a machine if the first no longer counted towards max. */
+	want(BATCH, 2);
 	tell_lie(pool, LIE_STALE, LAG_MS);
 	await_request("POST", "/servers", MISHAP_UNANSWERED);
 	layout_rename_group(SINGLES);
@@ -262,7 +286,7 @@ static void etcd_restored(void)
 	AWAIT(running(BATCH) == 2, 3 * WATCH_MS);
 }
 
-static void pod_with_260_resources(void)
+static void pod_with_400_resources(void)
 {
 	given_pool(CHEAP, 1, 0);
 	given_daemons(1);
@@ -418,6 +442,7 @@ const struct scenario scenarios[] = {
 	{ "joins-under-another-name", joins_under_another_name },
 	{ "group-pointed-at-another-cluster", group_pointed_at_another_cluster },
 	{ "removal-queued-across-leases", removal_queued_across_leases },
+	{ "queued-removal-is-overtaken", queued_removal_is_overtaken },
 	{ "frozen-before-delete", frozen_before_delete },
 	{ "handover-during-shutdown", handover_during_shutdown },
 	{ "deleted-but-listed", deleted_but_listed },
@@ -430,7 +455,7 @@ const struct scenario scenarios[] = {
 	{ "renamed-pool-and-all", renamed_pool_and_all },
 	{ "sleeper-is-cordoned", sleeper_is_cordoned },
 	{ "etcd-restored", etcd_restored },
-	{ "pod-with-260-resources", pod_with_260_resources },
+	{ "pod-with-400-resources", pod_with_400_resources },
 	{ "forty-controllers-hang", forty_controllers_hang },
 	{ "log-is-not-read", log_is_not_read },
 	{ "restart-without-state-in-a-removal", restart_without_state_in_a_removal },
