@@ -220,8 +220,12 @@ static void judge_need(const struct daemon *buyer, const struct pool *bought)
 		return;
 	POOLS_EACH(pool)
 		unused -= pool_is_well_filed(pool, &buyer->layout) ? pool->min : 0;
-	HOSTS_EACH(host)
-		unused += is_alternative(host, bought, buyer) && is_unused(host);
+	HOSTS_EACH(host) {
+		/* Once a group has failed a pod, the pod rightly does not wait for more from it. */
+		bool may_be_passed_over = hopeless_pods() && host->pool != bought;
+
+		unused += is_alternative(host, bought, buyer) && is_unused(host) && !may_be_passed_over;
+	}
 	if (unused > 0 && !is_within(cluster->wanted_ms[unused], MEMORY_MS))
 		violation(RULE_TWICE,
 			  "%s bought from %s, which makes %d unused machines: more than there were "
