@@ -78,7 +78,7 @@ static bool find_contradiction(struct inquiry *inquiry)
 		arena_printf(
 			&inquiry->arena,
 			"if that lasts, check the group's provider and pool; if it has left them for good, " RELEASE,
-			machine->node->name));
+			machine_label(machine)));
 }
 
 static bool find_foreign_marks(struct inquiry *inquiry)
