@@ -147,6 +147,22 @@ static bool find_errors(struct config *config, const struct conf_section *sectio
 	return provider->mistake != NULL;
 }
 
+static void identify_account(const struct conf_section *section, struct provider *provider)
+{
+	uint64_t hash = str_stable_hash(1, provider->type->name);
+
+	hash = str_stable_hash(hash, str_or(provider->api_url, ""));
+	provider->identity = provider->identity_with_secrets = hash;
+	for (const struct conf_key *key = provider->type->keys; key && key->name; key++) {
+		const char *value = str_or(section_value(section, key->name), "");
+
+		provider->identity_with_secrets =
+			str_stable_hash(provider->identity_with_secrets, value);
+		if (!key->secret && *value)
+			provider->identity = str_stable_hash(provider->identity, value);
+	}
+}
+
 static void read_provider(struct config *config, const struct conf_section *section,
 			  enum config_use use)
 {
@@ -160,6 +176,7 @@ static void read_provider(struct config *config, const struct conf_section *sect
 		return;
 	provider->state = arena_alloc(&config->arena, 1, provider->type->state_size);
 	apply_provider_keys(config, section, provider);
+	identify_account(section, provider);
 	if (find_errors(config, section, provider, use == CONFIG_NO_PROVIDERS) ||
 	    open_provider(config, provider, &err) == 0)
 		return;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/map.h"
 #include "base/str.h"
 #include "base/units.h"
 #include "config/keys.h"
@@ -39,12 +40,8 @@ static void apply_group_keys(struct conf *conf, const struct conf_section *secti
 
 	conf_apply(conf, section, tables, COUNT(tables));
 	settings->provider_name = subject->provider->name;
+	settings->account = subject->provider->identity;
 	subject->group.pool = str_or(subject->group.pool, subject->group.name);
-}
-
-static const char *value_of(const struct conf_section *section, const char *key)
-{
-	return conf_find(section, key) ? conf_find(section, key)->value : NULL;
 }
 
 static void read_machine(struct config *config, const struct conf_section *section,
@@ -91,7 +88,7 @@ static int read_machines(struct config *config, struct group_config *group, enum
 
 	VEC_EACH(section, &config->conf.sections) {
 		if (section_is(section, "machine") &&
-		    str_eq(value_of(section, "group"), group->subject.group.name)) {
+		    str_eq(section_value(section, "group"), group->subject.group.name)) {
 			read_machine(config, section, group, use);
 			count++;
 		}
@@ -155,9 +152,11 @@ static void check_unique(struct config *config, const struct conf_section *secti
 
 	for (size_t i = 0; i < index; i++) {
 		const struct provider_group *other = &config->groups.items[i]->subject;
+		bool is_same_account = other->provider->identity_with_secrets ==
+				       subject->provider->identity_with_secrets;
 
 		if (str_eq(other->group.name, subject->group.name) ||
-		    (other->provider == subject->provider && !subject->has_inventory &&
+		    (is_same_account && !subject->has_inventory &&
 		     str_eq(other->group.pool, subject->group.pool)))
 			conf_error(&config->conf, conf_line(section, "pool"),
 				   "group %s already has that name or pool", other->group.name);
@@ -168,9 +167,9 @@ static void read_group(struct config *config, const struct conf_section *section
 		       enum config_use use)
 {
 	int provider = config_resolve(config, section, "provider", "provider",
-				      value_of(section, "provider"));
-	int cluster =
-		config_resolve(config, section, "cluster", "cluster", value_of(section, "cluster"));
+				      section_value(section, "provider"));
+	int cluster = config_resolve(config, section, "cluster", "cluster",
+				     section_value(section, "cluster"));
 	size_t first = config->groups.count;
 	struct group_config *settings;
 	int machines;
@@ -205,10 +204,37 @@ static void read_group(struct config *config, const struct conf_section *section
 	}
 }
 
+/* Two sections with one controller would have burstd turn off one server for the other. */
+static void check_controllers(struct config *config)
+{
+	struct arena arena = { 0 };
+	struct map seen = { 0 };
+
+	VEC_EACH(section, &config->conf.sections) {
+		const char *key = conf_find(section, "mac") ? "mac" : "address";
+		const char *value =
+			section_is(section, "machine") ? section_value(section, key) : NULL;
+		const char *system = str_or(section_value(section, "system"), "");
+		const struct conf_section *other;
+
+		if (!value)
+			continue;
+		other = map_put(&seen, str_lower(arena_printf(&arena, "%s %s", value, system)),
+				section);
+		if (other)
+			conf_error(&config->conf, conf_line(section, key),
+				   "[machine %s] has the same %s as [machine %s]", section->name,
+				   key, other->name);
+	}
+	map_free(&seen);
+	arena_free(&arena);
+}
+
 void config_read_groups(struct config *config, enum config_use use)
 {
 	bool discovers = false;
 
+	check_controllers(config);
 	VEC_EACH(section, &config->conf.sections) {
 		if (section_is(section, "group"))
 			read_group(config, section, use);
@@ -216,7 +242,7 @@ void config_read_groups(struct config *config, enum config_use use)
 			continue;
 		if (conf_find(section, "group"))
 			config_resolve(config, section, "group", "group",
-				       str_or(value_of(section, "group"), "?"));
+				       str_or(section_value(section, "group"), "?"));
 		else
 			conf_error(&config->conf, section->line, "[machine %s] needs group",
 				   section->name);
@@ -263,12 +289,16 @@ struct group_config *config_discovered_group(struct config *config, struct provi
 	return provider->type->open_group(&settings->subject, err) == 0 ? settings : NULL;
 }
 
-/* The provider of the same name; failing that, it may have been renamed too. */
+/* The provider with the same keys, or else the same name, or else the only one it can be. */
 static struct provider *find_lister(const struct config *config, const struct group_config *former)
 {
 	struct provider *found = NULL;
 	int count = 0;
 
+	VEC_EACH(provider, &config->providers) {
+		if ((*provider)->identity == former->account && !(*provider)->mistake)
+			return *provider;
+	}
 	VEC_EACH(provider, &config->providers) {
 		if (!str_eq((*provider)->type->name, former->type_name) || (*provider)->mistake)
 			continue;
@@ -299,6 +329,7 @@ struct group_config *config_orphan_group(struct config *config, const struct gro
 	settings->former_name = arena_strdup(arena, str_or(former->former_name, was->name));
 	settings->type_name = arena_strdup(arena, former->type_name);
 	settings->provider_name = arena_strdup(arena, str_or(former->provider_name, NULL));
+	settings->account = former->account;
 	settings->subject.size = arena_strdup(arena, former->subject.size);
 	settings->subject.is_discovered = former->subject.is_discovered;
 	*group = (struct group_settings){

@@ -37,3 +37,10 @@ int config_resolve(struct config *config, const struct conf_section *section, co
 			   "there are several [%s] sections, so %s must name one", kind, key);
 	return -1;
 }
+
+const char *section_value(const struct conf_section *section, const char *key)
+{
+	const struct conf_entry *entry = conf_find(section, key);
+
+	return entry ? entry->value : NULL;
+}

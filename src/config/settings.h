@@ -44,6 +44,7 @@ struct group_config {
 	struct provider_group subject;
 	/* With the pool and the style, these say which group it is after a reload or a restart. */
 	const char *provider_name, *type_name, *cluster_name;
+	uint64_t account;	 /* its provider's; 0 if that is not known */
 	const char *former_name; /* of an orphan */
 	struct strings sizes;
 };

@@ -189,6 +189,7 @@ static void note_pod(struct fleet *fleet, const struct pod_verdict *verdict)
 
 	if (verdict->wants_proof)
 		watch_relist(&fleet->clusters.items[verdict->cluster]->watches[KIND_POD]);
+	notes->was_refused |= verdict->is_refused;
 	if (!notes->first_seen_ms)
 		notes->first_seen_ms = now_ms();
 	if (!verdict->fits_existing || !(verdict->pod->flags & (POD_UNSCHEDULABLE | POD_PROXY))) {
@@ -228,6 +229,10 @@ static void close_sets(const struct fleet *fleet, const struct plan *plan)
 void act_on_plan(struct fleet *fleet, const struct plan *plan, struct told *told)
 {
 	close_sets(fleet, plan);
+	VEC_EACH(group, &fleet->groups)
+		(*group)->link->is_within_limits = true;
+	VEC_EACH(group, &plan->past_limit)
+		(*group)->link->is_within_limits = false;
 	VEC_EACH(lesson, &plan->lessons)
 		note_lesson(fleet, *lesson);
 	VEC_EACH(verdict, &plan->nodes)

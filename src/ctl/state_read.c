@@ -129,6 +129,7 @@ static struct group_config *read_identity(struct fleet *fleet, const struct json
 	config->type_name = type;
 	config->provider_name =
 		arena_strdup(arena, str_or(json_string(saved, "provider"), discoverer));
+	config->account = hex_at(saved, "account");
 	config->cluster_name = arena_strdup(arena, json_string(saved, "cluster"));
 	config->former_name = arena_strdup(arena, json_string(saved, "former_name"));
 	config->subject.size = arena_strdup(arena, json_string(saved, "size"));

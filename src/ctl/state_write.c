@@ -43,6 +43,7 @@ static void write_identity(struct json_writer *w, const struct group *group)
 
 	jw_printf(w, "identity", "%s %s %d", config->type_name, settings->pool, settings->style);
 	jw_optional(w, "provider", config->provider_name);
+	jw_printf(w, "account", "%" PRIx64, config->account);
 	jw_optional(w, "cluster", config->cluster_name);
 	jw_optional(w, "cluster_uid", group->link->cluster->snapshot.uid);
 	jw_optional(w, "former_name", config->former_name);

@@ -25,7 +25,7 @@ struct cluster {
 	bool was_standby;
 	int64_t taken_ms; /* after standing by: when the Lease came, and the Nodes were asked for */
 	bool stood_by;	  /* before this term */
-	int64_t handed_over; /* the taking of the Lease whose note has been read */
+	uint64_t handed_over; /* the term in which the Lease's note has been read */
 	char *lease_error;
 
 	uint64_t learned_at;	/* the snapshot's node_changes when templates were last made */

@@ -35,14 +35,15 @@ static bool find_orphan(struct inquiry *inquiry)
 	if (!group->settings->is_orphan || !machine_is_billed(machine))
 		return false;
 	if (machine->server)
-		buf_printf(&fix, "to release it, put [machine %s] back or turn it off",
-			   machine->name);
+		buf_printf(&fix, "to release it, put [machine %s] back", machine->name);
 	else
-		buf_printf(
-			&fix,
-			"to release it, put a group with pool = %s and max = 0 in the file, or delete it%s",
-			str_or(group->settings->family, group->settings->pool),
-			group->link->provider ? "" : " and its Node");
+		buf_printf(&fix,
+			   "to release it, put %sa group with pool = %s and max = 0 in the file",
+			   group->link->provider ? "" : "its provider and ",
+			   str_or(group->settings->family, group->settings->pool));
+	if (machine->node)
+		buf_printf(&fix, ", or %s and delete its Node",
+			   machine->server ? "turn it off" : "delete it");
 	if (machine->node)
 		buf_printf(&fix, "; to leave it running and uncounted, " RELEASE,
 			   machine->node->name);
@@ -84,8 +85,9 @@ static bool find_contradiction(struct inquiry *inquiry)
 static bool find_foreign_marks(struct inquiry *inquiry)
 {
 	const struct node *node = inquiry->machine->node;
+	enum machine_state state = inquiry->machine->state;
 
-	if (!node || !node->is_foreign || inquiry->machine->state != MACHINE_USABLE)
+	if (!node || !node->is_foreign || (state != MACHINE_USABLE && state != MACHINE_ASLEEP))
 		return false;
 	return find(
 		inquiry, CONFLICT_FOREIGN,
@@ -133,6 +135,29 @@ static bool find_elsewhere(struct inquiry *inquiry)
 		"check the group's cluster and that cluster's kubeconfig; if they are right, remove the machine by hand");
 }
 
+static bool find_double(struct inquiry *inquiry, const struct node *node)
+{
+	struct arena *arena = &inquiry->arena;
+
+	if (!node->machine)
+		return find(
+			inquiry, CONFLICT_UNMATCHED,
+			"its Node has been deleted, but pods are still bound there, so it is kept",
+			"restart its kubelet, or delete those pods");
+	if (inquiry->machine->server)
+		return find(
+			inquiry, CONFLICT_UNMATCHED,
+			arena_printf(
+				arena,
+				"it has not joined, and %s came up unasked meanwhile, so it is not turned off",
+				node->name),
+			"check that each has the right controller's address; then turn it off by hand");
+	return find(inquiry, CONFLICT_UNMATCHED,
+		    arena_printf(arena, "group %s has its Node %s too, so it is not deleted",
+				 node->machine->group->name, node->name),
+		    "have its provider list it for one group only");
+}
+
 static bool find_unmatched(struct inquiry *inquiry)
 {
 	const struct machine *machine = inquiry->machine;
@@ -147,6 +172,8 @@ static bool find_unmatched(struct inquiry *inquiry)
 		return false;
 	lookalike = lookalike_of(machine);
 	node = lookalike.node;
+	if (node && (node->machine || !node->exists))
+		return find_double(inquiry, node);
 	if (node && lookalike.cluster != cluster_of(machine))
 		return find(
 			inquiry, CONFLICT_ELSEWHERE,
@@ -160,7 +187,7 @@ static bool find_unmatched(struct inquiry *inquiry)
 	if (!node && machine->server && !machine->ours && seen == SEEN_ON)
 		return find(
 			inquiry, CONFLICT_UNMATCHED,
-			"it is on and has not joined, but burstd did not start it, so it is left on",
+			"it is on with no Ready Node, and not for an order of burstd's, so it is left on",
 			"mend its kubelet, or turn it off");
 	if (!node)
 		return false;

@@ -17,6 +17,14 @@ static int check_has_no_lookalike(const struct machine *machine, struct err *err
 	return node ? err_set(err, ERR_RETRY, "Node %s may be it", node->name) : 0;
 }
 
+static int check_limits(const struct group *group, struct err *err)
+{
+	if (!group->link->is_within_limits)
+		return err_set(err, ERR_RETRY,
+			       "it might pass the group's max or max-cost-per-hour");
+	return 0;
+}
+
 static int check_count(const struct gate_request *request, struct err *err)
 {
 	int proven = group_proven(request->group);
@@ -139,8 +147,10 @@ int gate_check(const struct gate_request *request, struct err *err)
 	case GATE_START:
 		if (!machine_is_coming(request->machine))
 			return err_set(err, ERR_RETRY, "it is no longer wanted");
-		return 0;
+		return check_limits(request->machine->group, err);
 	case GATE_RAISE_COUNT:
+		if (check_limits(request->group, err) < 0)
+			return -1;
 		return check_count(request, err);
 	default:
 		return check_destruction(request, err);

@@ -115,6 +115,7 @@ void group_bind(struct group *group, struct group_config *config)
 	link->config = config;
 	link->cluster = cluster;
 	link->template_is_stale = true;
+	link->is_within_limits = false;
 	use_provider(group, config->subject.provider);
 }
 
@@ -157,18 +158,29 @@ struct group_list {
 	size_t count, room;
 };
 
-/* Two providers of one type may each have a pool of that name, so names come first. */
+/* Two providers of one type may each have a pool of one name, so the best matches are made first.
+ */
+enum likeness { LIKE_IN_BOTH, LIKE_IN_ACCOUNT, LIKE_IN_NAME, LIKE_IN_POOL, LIKENESS_COUNT };
+
+static enum likeness likeness_of(const struct group *group, const struct group_config *config)
+{
+	const struct group_config *was = group->link->config;
+	bool has_name = was->provider_name ? str_eq(was->provider_name, config->provider_name) :
+					     str_eq(group->name, config->subject.group.name);
+
+	if (was->account == config->account)
+		return has_name ? LIKE_IN_BOTH : LIKE_IN_ACCOUNT;
+	return has_name ? LIKE_IN_NAME : LIKE_IN_POOL;
+}
+
 static struct group *claim(struct group_list *earlier, const struct group_config *config,
-			   bool by_name)
+			   enum likeness likeness)
 {
 	for (size_t i = 0; i < earlier->count; i++) {
 		struct group *group = earlier->items[i];
-		const struct group_config *was = group->link->config;
-		bool has_name = was->provider_name ?
-					str_eq(was->provider_name, config->provider_name) :
-					str_eq(group->name, config->subject.group.name);
 
-		if (is_same_group(was, config) && (has_name || !by_name)) {
+		if (is_same_group(group->link->config, config) &&
+		    likeness_of(group, config) == likeness) {
 			VEC_REMOVE(earlier, i);
 			return group;
 		}
@@ -267,11 +279,14 @@ static void bind_configured(struct fleet *fleet, struct group_list *earlier)
 	const struct config *config = fleet->config;
 	struct group **claimed = xcalloc(config->groups.count + 1, sizeof(*claimed));
 
-	for (size_t i = 0; i < config->groups.count; i++)
-		claimed[i] = claim(earlier, config->groups.items[i], true);
+	for (enum likeness likeness = 0; likeness < LIKENESS_COUNT; likeness++) {
+		for (size_t i = 0; i < config->groups.count; i++) {
+			if (!claimed[i])
+				claimed[i] = claim(earlier, config->groups.items[i], likeness);
+		}
+	}
 	for (size_t i = 0; i < config->groups.count; i++) {
-		struct group *group =
-			claimed[i] ? claimed[i] : claim(earlier, config->groups.items[i], false);
+		struct group *group = claimed[i];
 
 		if (!group) {
 			group_new(fleet, config->groups.items[i]);
@@ -347,7 +362,8 @@ void groups_sweep(struct fleet *fleet)
 			if (is_forgettable(group->machines.items[m]))
 				machine_drop(group->machines.items[m]);
 		}
-		if (group->settings->is_orphan && !group->machines.count) {
+		if (group->settings->is_orphan && !group->machines.count &&
+		    (group->known || group->link->has_answered)) {
 			VEC_REMOVE(&fleet->groups, g);
 			group_drop(group);
 		}

@@ -169,9 +169,9 @@ void handover_read(struct cluster *cluster)
 	const struct json *note;
 	struct err ignored;
 
-	if (!cluster->term || cluster->handed_over == cluster->lease.takings)
+	if (!cluster->term || cluster->handed_over == cluster->term)
 		return;
-	cluster->handed_over = cluster->lease.takings;
+	cluster->handed_over = cluster->term;
 	note = json_parse(&arena, text, strlen(text), &ignored);
 	if (cluster->stood_by)
 		fleet->waits_since_ms = now_ms();

@@ -10,7 +10,8 @@
 
 /* A raising of a pool's count whose outcome is not known yet. */
 struct open_order {
-	int from, to;	 /* `to` is 0 while there is none */
+	int from, to; /* `to` is 0 while there is none */
+	bool is_inherited;
 	int tries;	 /* that may have left */
 	uint64_t serial; /* while a try is to be sent: the Lease must have this */
 	int64_t settles_at_ms;
@@ -47,7 +48,8 @@ struct group_link {
 		*change; /* to a pool: one at a time and never beside a list, so none cross */
 	bool has_answered, is_described; /* each has been tried once */
 	bool is_listed;
-	bool is_contradicted; /* its list lacks a machine that is working */
+	bool is_within_limits; /* by the last plan under the present file */
+	bool is_contradicted;  /* its list lacks a machine that is working */
 	bool template_is_stale;
 	char *list_error, *describe_error, *warning;
 	int failed_lists, failed_describes;

@@ -39,7 +39,7 @@ static bool is_awaited(const struct machine *machine)
 	if (machine_is_coming(machine) || machine_is_leaving(machine))
 		return true;
 	return sighting_is_negative(sighting) && machine_is_billed(machine) &&
-	       now_ms() - sighting->first_ms < CLOSE_WATCH_MS;
+	       now_ms() - MAX(sighting->first_ms, machine->kubelet_changed_ms) < CLOSE_WATCH_MS;
 }
 
 static void on_described(void *user, struct op *op, const struct err *err)

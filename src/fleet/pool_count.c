@@ -85,10 +85,23 @@ void pool_inherit_order(struct group *group, int from, int to, int tries)
 	if (from >= to)
 		return;
 	pool_close_order(group);
-	pool->order = (struct open_order){
-		.from = from, .to = to, .tries = MAX(tries, 1), .settles_at_ms = settles_at_ms
-	};
+	pool->order = (struct open_order){ .from = from,
+					   .to = to,
+					   .is_inherited = true,
+					   .tries = MAX(tries, 1),
+					   .settles_at_ms = settles_at_ms };
 	pool->hold_until_ms = settles_at_ms;
+}
+
+/* The same count again is harmless, if every place in it has been held against the limits. */
+static bool may_be_repeated(const struct group *group)
+{
+	const struct pool_link *pool = &group->link->pool;
+	const struct open_order *order = &pool->order;
+	struct census census = take_census(group);
+
+	return pool->count == order->from && order->to - order->from <= census.places &&
+	       order->tries < MAX_ORDER_TRIES && !order->serial;
 }
 
 /* Returns whether its outcome is known now. */
@@ -105,15 +118,14 @@ static bool judge_order(struct group *group)
 		if (order->tries == 1)
 			link->pool.hold_until_ms = 0;
 	} else if (link->listed_ms < order->settles_at_ms) {
-		/* The same count again is harmless. */
-		if (link->pool.count == order->from && order->tries < MAX_ORDER_TRIES &&
-		    !order->serial)
+		if (may_be_repeated(group))
 			order->serial = ++link->fleet->serial;
 		return false;
 	} else {
 		err_set(&err, ERR_UNSURE, "an order had no effect: %s",
 			str_or(order->error, "no reply came"));
-		group_back_off(group, &err, 0);
+		if (!order->is_inherited)
+			group_back_off(group, &err, 0);
 		pool_withdraw_places(group, MACHINE_ORDERED, order->to - order->from);
 	}
 	pool_close_order(group);

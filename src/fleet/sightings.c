@@ -83,7 +83,8 @@ static struct machine *adopt(struct group *group, const struct instance *instanc
 		life_step(machine, EVENT_ORDER_ACCEPTED, NULL);
 		return machine;
 	}
-	if (group->settings->is_orphan)
+	/* One that left the file before it was ever listed may have had machines all the same. */
+	if (group->settings->is_orphan && group->known)
 		return NULL;
 	machine = machine_new(group, MACHINE_UNKNOWN);
 	machine->born_ms = 0;

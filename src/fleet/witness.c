@@ -139,8 +139,11 @@ static void hear_absence(struct machine *machine)
 	const struct sighting *sighting = &machine->sighting;
 	bool is_off = sighting->seen == SEEN_OFF;
 	const struct group_link *link = machine->group->link;
-	bool has_settled = sighting->last_ms - sighting->first_ms >= link->settle_ms;
-	bool was_going = machine->state == MACHINE_STOPPING || machine->state == MACHINE_DELETING;
+	int64_t agreed_ms = MAX(sighting->first_ms, machine->kubelet_changed_ms);
+	bool has_settled = sighting->last_ms - agreed_ms >= link->settle_ms;
+	/* One that has lingered is not expected to go at this very moment. */
+	bool was_going = !machine->conflict &&
+			 (machine->state == MACHINE_STOPPING || machine->state == MACHINE_DELETING);
 	struct err err;
 
 	if (is_booting(machine)) {

@@ -8,11 +8,16 @@ const char *const conflict_kind_names[] = {
 	"off", "missing", "smaller", "unmatched", "elsewhere", "lingering", "foreign", "orphaned",
 };
 
+static bool says_the_same(const struct conflict *a, const struct conflict *b)
+{
+	return str_eq(a->message, b->message) && str_eq(a->fix, b->fix);
+}
+
 bool conflict_set(struct conflict **conflict, const struct conflict *found)
 {
 	struct conflict *old = *conflict;
 
-	if (old && found ? str_eq(old->message, found->message) : old == found)
+	if (old && found ? says_the_same(old, found) : old == found)
 		return false;
 	*conflict = NULL;
 	if (found) {

@@ -111,9 +111,6 @@ bool marks_are_foreign(const struct marks *marks, const struct machine *machine,
 	/* 0.1.0 did not sign its marks. Where no machine tells, they go with the usual Lease. */
 	if (!marks->owner)
 		return !machine && !str_eq(owner, USUAL_OWNER);
-	/* Whoever put it to sleep, a machine that we woke must be let back to work. */
-	if (marks->mark == MARK_ASLEEP && machine && machine->ours)
-		return false;
 	return !str_eq(marks->owner, owner) && !str_eq(marks->owner, former_owner);
 }
 
@@ -252,6 +249,34 @@ static bool came_too_early(const struct node *node, const struct machine *machin
 			 MAX(node->is.created_unix_ms, node->is.ready_unix_ms), offset_ms);
 }
 
+/* Another group's record may hold it, or its Node may have been deleted from under its pods. */
+static bool is_its_node_too(const struct node *node, const struct machine *machine)
+{
+	bool has_its_name =
+		str_same_host(machine->name, node->name) || str_eq(machine->node_name, node->name);
+
+	if (node == machine->node)
+		return false;
+	if (!node->exists)
+		return node->pods && has_its_name;
+	if (!node->machine || is_another_machine(node, machine))
+		return false;
+	return (*node->is.provider_id &&
+		str_eq_nocase(machine->provider_id, node->is.provider_id)) ||
+	       (has_its_name && !machine->server);
+}
+
+/* A server that came up unasked may have been woken through the wrong controller. */
+static bool is_accounted_for(const struct node *node, const struct machine *machine)
+{
+	const struct machine *other = node->machine;
+
+	if (!other)
+		return false;
+	return other == machine || !machine->server || !other->server || other->ours ||
+	       !node_is(node, NODE_READY);
+}
+
 const struct node *match_lookalike(const struct snapshot *snapshot, const struct machine *machine,
 				   int64_t clock_offset_ms)
 {
@@ -261,7 +286,9 @@ const struct node *match_lookalike(const struct snapshot *snapshot, const struct
 		/* A dead node with nothing on it is not working, whoever it is. */
 		bool may_work = node_is(node, NODE_READY) || node->pods;
 
-		if (!may_work || !node->exists || node->machine ||
+		if (is_its_node_too(node, machine))
+			return node;
+		if (!may_work || !node->exists || is_accounted_for(node, machine) ||
 		    node_is(node, NODE_VIRTUAL | NODE_UNMANAGED) ||
 		    is_another_machine(node, machine))
 			continue;

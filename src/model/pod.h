@@ -46,6 +46,7 @@ struct pod_details {
 	struct pod_notes {
 		int64_t first_seen_ms;
 		int64_t fits_since_ms;
+		bool was_refused;   /* by the scheduler, on a node that seemed to fit */
 		uint64_t last_told; /* a hash of its latest event */
 	} notes;
 };

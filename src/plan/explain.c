@@ -72,6 +72,7 @@ void explain_demands(struct planner *p, const struct demands *demands)
 
 		/* Once the scheduler has overruled us, it stays so until the pod is placed. */
 		verdict->fits_existing |= demand->is_refused;
+		verdict->is_refused = demand->is_refused;
 		if (demand->node && !verdict->link_is_broken) {
 			describe_node(p, demand, verdict);
 		} else if (verdict->link_is_broken) {

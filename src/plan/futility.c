@@ -150,6 +150,8 @@ static void learn_from(struct planner *p, struct planned_node *node, struct dema
 
 static bool was_refused_before(const struct planner *p, struct demand *demand)
 {
+	if (demand->pod->details && demand->pod->details->notes.was_refused)
+		return true;
 	GROUPS_EACH(group, p) {
 		const struct futility *earlier =
 			find_earlier(p, group->in, demand_template_id(demand));

@@ -26,6 +26,7 @@ static bool buy_empty(struct planner *p, struct planned_group *head, const char 
 	/* A node that is being drained is quicker, and may be what holds the group at its max. */
 	VEC_EACH(node, &head->cluster->nodes) {
 		if ((*node)->group && (*node)->group->head == head &&
+		    !node_is((*node)->info->real, NODE_CORDONED) &&
 		    removal_call_off(p, *node, say(p, "its group needs it for its %s", cause)))
 			return false;
 	}

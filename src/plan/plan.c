@@ -9,6 +9,7 @@
 #include "plan/orders.h"
 #include "plan/pack.h"
 #include "plan/pending.h"
+#include "plan/purchase.h"
 #include "plan/removal.h"
 #include "plan/scale_down.h"
 #include "plan/scale_up.h"
@@ -70,6 +71,10 @@ void plan_make(struct plan *plan, const struct plan_input *input)
 	actions_from_verdicts(p);
 	orders_from_purchases(p);
 	upkeep_plan(p);
+	GROUPS_EACH(group, p) {
+		if (purchase_is_past_limit(p, group))
+			*VEC_ADD_IN(&plan->arena, &plan->past_limit) = group->in;
+	}
 	VEC_FREE(&budgets.spent);
 	release(p);
 }

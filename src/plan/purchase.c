@@ -56,6 +56,14 @@ static bool purchase_allowed(const struct planner *p, const struct planned_group
 	return revives || within_totals(p, group, template, why);
 }
 
+bool purchase_is_past_limit(const struct planner *p, const struct planned_group *group)
+{
+	bool is_past_cap = p->totals[TOTAL_COST] > p->policy->limits[TOTAL_COST].most;
+
+	return group->head->held > group->head->bounds.most ||
+	       (is_past_cap && group->in->settings->cost_per_hour);
+}
+
 static void account(struct planner *p, const struct purchase *bought, int sign)
 {
 	struct planned_group *group = bought->node->group;
@@ -131,6 +139,8 @@ static bool can_wake(struct planner *p, const struct sleeper *sleeper, struct bu
 		return fit_refuse(why, "%s", machine->conflict->message);
 	if (node_is(machine->node, NODE_CORDONED))
 		return fit_refuse(why, "its node is cordoned");
+	if (node_is(machine->node, NODE_UNMANAGED))
+		return fit_refuse(why, "it is marked " ANNOTATION_UNMANAGED);
 	if (shape_resource(machine_shape(machine), "cpu") < 0)
 		return fit_refuse(why, "its size is not known; set resources");
 	return true;

@@ -23,3 +23,5 @@ void place_demand(struct planner *p, struct demand *demand, struct planned_node 
 /* With `only`, nothing may be changed in another cluster before the undoing. */
 struct mark mark_now(struct planner *p, struct planned_cluster *only);
 void undo_to(struct planner *p, struct mark mark);
+/* Whether what it has and is getting is already more than its max or the cost limit allows. */
+bool purchase_is_past_limit(const struct planner *p, const struct planned_group *group);

@@ -24,6 +24,7 @@ struct pod_verdict {
 	const struct group *group;  /* that serves it, or NULL */
 	const char *const *reasons; /* by group, for a blocked or explained pod; or NULL */
 	bool fits_existing;	    /* by our own reckoning, whatever the scheduler says */
+	bool is_refused;	    /* and the scheduler has had its time */
 	bool wants_proof;	    /* that it still waits, before the scheduler is believed */
 	bool link_is_broken;	    /* Admiralty does not pass the target's capacity on */
 };
@@ -110,6 +111,7 @@ struct plan {
 	VEC(struct order) orders;
 	VEC(struct lesson *) lessons;
 	struct strings problems;
+	VEC(struct group *) past_limit; /* no order of theirs may leave, or be repeated */
 	VEC(struct pod_verdict) pods;
 	VEC(struct node_verdict) nodes;
 	VEC(struct request_verdict) requests;

@@ -11,6 +11,7 @@
 #define SILENT_AFTER_PATIENCES 8
 /* With fewer, one party could hold them all. */
 #define FEWEST_SEATS 2
+#define MOST_SEATS_OF_A_PARTY 64
 
 enum lateness { ON_TIME, OVERDUE, SILENT };
 
@@ -150,7 +151,7 @@ static struct move choose_move(const struct share *share, int free_seats, int64_
 		if (!claim || party->on_time >= claim->lanes || !goes_first(claim, best.in))
 			continue;
 		/* A party leaves as many free as it holds, so a newcomer usually finds one. */
-		if (party->seats < free_seats)
+		if (party->seats < MIN(free_seats, MOST_SEATS_OF_A_PARTY))
 			best = (struct move){ claim };
 		else if (may_displace(claim, weakest, now))
 			best = (struct move){ claim, weakest };

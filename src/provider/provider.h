@@ -32,6 +32,8 @@ struct provider {
 	const struct provider_type *type;
 	const char *name;
 	const char *type_name;
+	/* Hashes of the keys that say whose machines it sees. Only the first may be stored. */
+	uint64_t identity, identity_with_secrets;
 	void *state; /* the type's own; its keys are parsed into it */
 
 	const char *api_url, *ca_file;

@@ -201,6 +201,7 @@ void layout_announce(bool by_restart)
 {
 	world->upset_ms = MAX(world->upset_ms, world->now_ms);
 	EACH(daemon, world->daemons, NEIGHBOUR) {
+		daemon->edited_ms = world->now_ms;
 		if (by_restart)
 			daemon_stop(daemon, SECOND_MS);
 		else

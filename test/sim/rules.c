@@ -206,6 +206,16 @@ static bool is_unused(const struct host *host)
 	       world->now_ms > MAX(host->busy_ms, host->node.opened_ms) + STEP_MS + LAG_MS;
 }
 
+/* Duds that have had their time do not count. */
+static int pool_working(const struct pool *pool)
+{
+	int count = 0;
+
+	HOSTS_EACH(host)
+		count += host->pool == pool && host->on && (host->works || is_unused(host));
+	return count;
+}
+
 /* Each machine that is empty or on its way must have a pod that it could be for. */
 static void judge_need(const struct daemon *buyer, const struct pool *bought)
 {
@@ -213,6 +223,12 @@ static void judge_need(const struct daemon *buyer, const struct pool *bought)
 	int unused = 0;
 
 	if (is_within(cluster->restored_ms, RESTORE_NOTICED_MS))
+		return;
+	/* It was decided under the file as it was. */
+	if (is_within(buyer->edited_ms, SECOND_MS))
+		return;
+	/* No idle node of another group stands in for this one's min. */
+	if (pool_working(bought) <= bought->min)
 		return;
 	/* Under a stale count, to ask for one more is to get back what was deleted as well. */
 	if (lie_is_told(bought) && bought->lie.kind == LIE_STALE &&
@@ -224,7 +240,8 @@ static void judge_need(const struct daemon *buyer, const struct pool *bought)
 		/* Once a group has failed a pod, the pod rightly does not wait for more from it. */
 		bool may_be_passed_over = hopeless_pods() && host->pool != bought;
 
-		unused += is_alternative(host, bought, buyer) && is_unused(host) && !may_be_passed_over;
+		unused += is_alternative(host, bought, buyer) && is_unused(host) &&
+			  !may_be_passed_over;
 	}
 	if (unused > 0 && !is_within(cluster->wanted_ms[unused], MEMORY_MS))
 		violation(RULE_TWICE,

@@ -192,6 +192,7 @@ struct daemon {
 	char *state, *status; /* its two files */
 	bool state_is_behind;
 	int64_t forgot_ms;
+	int64_t edited_ms;
 	/* The last true list of each pool that it has read, and that it has had a chance to save.
 	 */
 	int64_t informed_ms[POOLS], saved_informed_ms[POOLS];

@@ -123,6 +123,14 @@ TEST(a_count_is_never_set_below_the_ready_nodes)
 	end_with("below its 2 working machines");
 }
 
+TEST(no_order_leaves_for_a_group_that_is_past_its_limits)
+{
+	begin(GATE_START, MACHINE_ORDERED);
+	CHECK_STR(refusal(), NULL);
+	rig.group->link->is_within_limits = false;
+	end_with("might pass the group's max");
+}
+
 static struct machine *begin_node_deletion(void)
 {
 	struct machine *machine = begin(GATE_DELETE_NODE, MACHINE_GONE);

@@ -25,6 +25,7 @@ void rig_open(struct rig *rig, enum group_style style)
 	rig->cluster->term = ++fleet->serial;
 	*VEC_ADD(&fleet->clusters) = rig->cluster;
 	rig->group = group_new(fleet, &rig->group_config);
+	rig->group->link->is_within_limits = true;
 	log_configure(LOG_LEVEL_ERROR, LOG_FORMAT_PLAIN);
 }
 
