@@ -204,6 +204,17 @@ static void read_group(struct config *config, const struct conf_section *section
 	}
 }
 
+static void drop_characters(char *text, const char *dropped)
+{
+	char *out = text;
+
+	for (; *text; text++) {
+		if (!strchr(dropped, *text))
+			*out++ = *text;
+	}
+	*out = '\0';
+}
+
 /* Two sections with one controller would have burstd turn off one server for the other. */
 static void check_controllers(struct config *config)
 {
@@ -216,11 +227,13 @@ static void check_controllers(struct config *config)
 			section_is(section, "machine") ? section_value(section, key) : NULL;
 		const char *system = str_or(section_value(section, "system"), "");
 		const struct conf_section *other;
+		char *plain;
 
 		if (!value)
 			continue;
-		other = map_put(&seen, str_lower(arena_printf(&arena, "%s %s", value, system)),
-				section);
+		plain = str_lower(arena_printf(&arena, "%s %s", value, system));
+		drop_characters(plain, str_eq(key, "mac") ? ":-." : "/");
+		other = map_put(&seen, plain, section);
 		if (other)
 			conf_error(&config->conf, conf_line(section, key),
 				   "[machine %s] has the same %s as [machine %s]", section->name,

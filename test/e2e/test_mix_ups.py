@@ -89,6 +89,15 @@ def test_two_servers_with_one_controller_are_refused(world):
     assert "[machine m2] has the same address as [machine m1]" in output
 
 
+def test_one_mac_in_two_spellings_is_refused(world):
+    burstd = world.configure_alone(
+        "[provider rack]\ntype = wol\nshutdown-command = true\n[group rack]\nprovider = rack\n"
+        "[machine m1]\ngroup = rack\nmac = 02:00:00:00:00:0a\n"
+        "[machine m2]\ngroup = rack\nmac = 02-00-00-00-00-0A\n"
+    )
+    assert "has the same mac as [machine m1]" in burstd.command("check", status=2)
+
+
 def test_server_woken_through_the_wrong_controller_stays_on(world):
     rack = Servers(world, 2)
     text = rack.text(world.burstd, IMPATIENT, 2).replace("system = m1", "system = swapped")
