@@ -1,5 +1,6 @@
 """Controllers that never answer, beside one that does."""
 
+import itertools
 import socket
 import time
 
@@ -26,23 +27,31 @@ class HungRack:
         self.program.write_text(PROGRAM)
         tcp = world.stack.enter_context(socket.create_server(("127.0.0.1", 0), backlog=4096))
         udp = world.stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
-        udp.bind(("127.0.0.1", 0))
+        # Every loopback address, so that each controller can have its own.
+        udp.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
+        udp.bind(("", 0))
         account = login(self.folder)
         self.providers = {
             "redfish": f"{account}ca-file = {world.plane.ca.cert_file}",
             "ipmi": account,
             "exec": f"command = sh {self.program}",
         }
-        self.silent = {
-            "redfish": f"address = https://127.0.0.1:{tcp.getsockname()[1]}",
-            "ipmi": f"address = 127.0.0.1:{udp.getsockname()[1]}",
-            "exec": "",
-        }
+        self.tcp_port, self.udp_port = tcp.getsockname()[1], udp.getsockname()[1]
+        self.numbers = itertools.count(1)
         self.answering = ""
         if kind == "redfish":
             self.answering = f"address = {world.provider(Redfish([server], ca=world.plane.ca)).url}"
         elif kind == "ipmi":
             self.answering = f"address = 127.0.0.1:{world.provider(Controller(server)).port}"
+
+    def silent(self, kind):
+        """The keys of one more controller that never answers."""
+        number = next(self.numbers)
+        return {
+            "redfish": f"address = https://127.0.0.1:{self.tcp_port}\nsystem = {number}",
+            "ipmi": f"address = 127.1.{number // 256}.{number % 256}:{self.udp_port}",
+            "exec": "",
+        }[kind]
 
     def is_on(self):
         return self.server.on or self.mark.exists()
@@ -64,7 +73,7 @@ class HungRack:
                 for i in range(groups)
             ]
             + [
-                f"[machine {name}-m{i}]\ngroup = {name}-{i % groups}\n{self.silent[kind]}\n"
+                f"[machine {name}-m{i}]\ngroup = {name}-{i % groups}\n{self.silent(kind)}\n"
                 for i in range(machines)
             ]
         )
