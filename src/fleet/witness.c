@@ -68,6 +68,12 @@ static void hear_marks(struct machine *machine)
 			life_step(machine, EVENT_MARKED_SENDING, NULL);
 	} else if (is_unsent || (mark != MARK_ASLEEP && node_is(node, NODE_READY))) {
 		life_step(machine, EVENT_UNMARKED, NULL);
+	} else if (mark == MARK_ASLEEP && machine_was_sent_away(machine) &&
+		   group_can_sleep(machine->group)) {
+		/* The leader saw it off, so if it is on now, it has been woken since. */
+		machine_forget_sighting(machine);
+		machine_list_soon(machine);
+		life_step(machine, EVENT_OFF, NULL);
 	}
 }
 
