@@ -189,7 +189,8 @@ static void note_pod(struct fleet *fleet, const struct pod_verdict *verdict)
 
 	if (verdict->wants_proof)
 		watch_relist(&fleet->clusters.items[verdict->cluster]->watches[KIND_POD]);
-	notes->was_refused |= verdict->is_refused;
+	if (verdict->is_refused && !notes->refused_ms)
+		notes->refused_ms = now_ms();
 	if (!notes->first_seen_ms)
 		notes->first_seen_ms = now_ms();
 	if (!verdict->fits_existing || !(verdict->pod->flags & (POD_UNSCHEDULABLE | POD_PROXY))) {

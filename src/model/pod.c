@@ -255,6 +255,17 @@ static bool differs_between_replicas(const char *key)
 			       "pod-index"));
 }
 
+static uint64_t hash_shared_labels(const struct pod *pod)
+{
+	uint64_t sum = 0;
+
+	LABELS_EACH(label, pod->labels) {
+		if (!differs_between_replicas(label.key))
+			sum += str_stable_hash(str_stable_hash(1, label.key), label.value);
+	}
+	return sum;
+}
+
 uint64_t pod_template_id(const struct pod *pod)
 {
 	const struct pod_details *details = pod->details;
@@ -270,11 +281,13 @@ uint64_t pod_template_id(const struct pod *pod)
 		sum += str_stable_hash((uint64_t)request->value,
 				       requests_name(spec->requests, request));
 	}
-	LABELS_EACH(label, spec->labels) {
-		if (!differs_between_replicas(label.key))
-			sum += str_stable_hash(str_stable_hash(1, label.key), label.value);
-	}
-	return hash + sum;
+	return hash + sum + hash_shared_labels(spec);
+}
+
+bool pod_is_sibling(const struct pod *a, const struct pod *b)
+{
+	return a->namespace == b->namespace && a->requests == b->requests &&
+	       hash_shared_labels(a) == hash_shared_labels(b);
 }
 
 static bool same_claims(const char **a, const char **b)

@@ -46,7 +46,7 @@ struct pod_details {
 	struct pod_notes {
 		int64_t first_seen_ms;
 		int64_t fits_since_ms;
-		bool was_refused;   /* by the scheduler, on a node that seemed to fit */
+		int64_t refused_ms; /* when the scheduler first overruled us */
 		uint64_t last_told; /* a hash of its latest event */
 	} notes;
 };
@@ -78,6 +78,8 @@ void pod_free(struct pod *pod); /* accepts NULL */
 bool pod_same(const struct pod *a, const struct pod *b);
 /* The same for a pod and its replacements, also after a restart. */
 uint64_t pod_template_id(const struct pod *pod);
+/* Whether they seem to be of one template, by what is kept of a pod that has a node. */
+bool pod_is_sibling(const struct pod *a, const struct pod *b);
 /* Whether it is there for its node's sake, and goes when the node goes. */
 bool pod_is_fixture(const struct pod *pod);
 const char *object_annotation(const struct json *object, const char *key);

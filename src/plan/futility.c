@@ -148,9 +148,13 @@ static void learn_from(struct planner *p, struct planned_node *node, struct dema
 	futility_learn(p, node->group, demand, text, is_by_rules ? node->info->name : NULL);
 }
 
-static bool was_refused_before(const struct planner *p, struct demand *demand)
+/* Whether the scheduler had refused it by the time that this machine was ordered. */
+static bool was_refused_before(const struct planner *p, struct demand *demand,
+			       const struct machine *machine)
 {
-	if (demand->pod->details && demand->pod->details->notes.was_refused)
+	int64_t refused_ms = demand->pod->details ? demand->pod->details->notes.refused_ms : 0;
+
+	if (refused_ms && refused_ms <= machine->born_ms)
 		return true;
 	GROUPS_EACH(group, p) {
 		const struct futility *earlier =
@@ -165,7 +169,7 @@ static bool was_refused_before(const struct planner *p, struct demand *demand)
 static bool runs_a_sibling(const struct node *node, const struct pod *pod)
 {
 	for (const struct pod *each = node->pods; each; each = each->next) {
-		if (each->namespace == pod->namespace && each->requests == pod->requests)
+		if (pod_is_sibling(each, pod))
 			return true;
 	}
 	return false;
@@ -185,7 +189,7 @@ static void judge_node(struct planner *p, struct planned_node *node, struct dema
 		/* Pods that took its room were helped instead, and that is no waste, once. */
 		if (falls_short(p, node, variant->pod, &why))
 			learn_from(p, node, demand, buf_text(&why), false);
-		else if (was_refused_before(p, demand) &&
+		else if (was_refused_before(p, demand, node->machine) &&
 			 !runs_a_sibling(node->info->real, demand->pod))
 			learn_from(p, node, demand, "other pods were placed there, and it was not",
 				   false);
