@@ -7,7 +7,7 @@
 /* Ends what held from its order until now. */
 static void forget_purpose(struct machine *machine)
 {
-	machine->ours = machine->for_burst = false;
+	machine->ours = machine->is_inherited = machine->for_burst = false;
 	machine->usable_ms = 0;
 	xstrset(&machine->set, NULL);
 	VEC_FREE(&machine->bought_for);

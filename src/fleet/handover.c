@@ -123,6 +123,7 @@ static void inherit_single(struct group *group, const char *name)
 		life_step(machine, EVENT_ORDER_INHERITED, NULL);
 	if (!machine || machine->state != MACHINE_ORDERED)
 		return;
+	machine->is_inherited = true;
 	machine->order.tries = MAX(machine->order.tries, 1);
 	machine->order.serial = ++group->link->fleet->serial;
 }

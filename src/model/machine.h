@@ -127,6 +127,7 @@ struct machine {
 	int64_t order_number; /* tells apart orders of the same millisecond */
 	int64_t usable_ms;
 	bool ours;			/* we ordered or woke it */
+	bool is_inherited;		/* another leader ordered it, some time before `born_ms` */
 	bool for_burst;			/* for a pod of another cluster */
 	char *set;			/* the gang or request that it was ordered for */
 	struct template_ids bought_for; /* until it has had the time to help them */

@@ -51,7 +51,7 @@ static bool is_another_machine(const struct node *node, const struct machine *ma
 static bool is_before(const struct machine *machine, int64_t seen_ms, int64_t unix_ms,
 		      int64_t offset_ms)
 {
-	if (machine->ours && seen_ms && seen_ms <= machine->born_ms)
+	if (machine->ours && !machine->is_inherited && seen_ms && seen_ms <= machine->born_ms)
 		return true;
 	return unix_ms && machine->born_ms &&
 	       unix_ms < machine->born_ms + offset_ms - CLOCK_SKEW_MS;
